@@ -1,0 +1,44 @@
+"""Work that must not hold up a request."""
+
+import logging
+import threading
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
+
+logger = logging.getLogger("langchain_memento")
+
+
+class Background:
+    """One worker. A failure is logged, and kept in `error` for `stats()`."""
+
+    def __init__(self) -> None:
+        self.error: str | None = None
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="memento")
+        self._waiting: set[Hashable] = set()
+        self._lock = threading.Lock()
+
+    def submit(self, name: str, key: Hashable, job: Callable[[], None]) -> None:
+        """Run `job`, unless one of this name and key is already waiting."""
+        with self._lock:
+            if (name, key) in self._waiting:
+                return
+            self._waiting.add((name, key))
+        try:
+            self._worker.submit(self._run, name, key, job)
+        except RuntimeError:  # shutting down; the next write or `close` does the job
+            logger.debug("%s was put off", name)
+
+    def _run(self, name: str, key: Hashable, job: Callable[[], None]) -> None:
+        with self._lock:
+            self._waiting.discard((name, key))
+        try:
+            job()
+        except Exception as error:  # noqa: BLE001 - there is no caller to raise it to
+            self.report(name, error)
+
+    def report(self, name: str, error: Exception) -> None:
+        self.error = f"{name} failed: {type(error).__name__}: {error}"
+        logger.error("%s failed", name, exc_info=error)
+
+    def finish(self) -> None:
+        self._worker.shutdown()

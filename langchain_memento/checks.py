@@ -1,0 +1,166 @@
+"""Refuses bad arguments at the border, before anything is embedded or written."""
+
+import json
+import math
+import time
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from langchain_memento.errors import InvalidTypeError, InvalidValueError
+
+MAX_TEXT_BYTES = 1024 * 1024
+MAX_METADATA_BYTES = 64 * 1024
+MAX_NAME_BYTES = 512
+MAX_JSON_DEPTH = 32
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_FIRST, _LAST = (
+    (limit.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
+    for limit in (datetime.min, datetime.max)  # noqa: DTZ901
+)
+
+
+def now() -> int:
+    """The present, in the store's unit: microseconds since 1970, UTC."""
+    return time.time_ns() // 1000
+
+
+def to_datetime(microseconds: int) -> datetime:
+    return _EPOCH + microseconds * _MICROSECOND
+
+
+def text(label: str, value: object, limit: int = MAX_TEXT_BYTES) -> str:
+    if not isinstance(value, str):
+        raise InvalidTypeError(f"{label} must be text, got {type(value).__name__}")
+    try:
+        encoded = value[: limit + 1].encode()
+    except UnicodeEncodeError as error:
+        raise InvalidValueError(f"{label} is not valid Unicode: {error}") from error
+    if len(encoded) > limit:
+        raise InvalidValueError(f"{label} is over the limit of {limit:,} bytes; shorten it")
+    if not value.strip():
+        raise InvalidValueError(f"{label} is empty; it needs some text")
+    return encoded.decode()  # a plain str, whatever subclass came in
+
+
+def optional_text(label: str, value: object) -> str | None:
+    return None if value is None else text(label, value)
+
+
+def name(label: str, value: object) -> str:
+    """An id of a record, user, tenant or session, or a speaker."""
+    return text(label, value, MAX_NAME_BYTES)
+
+
+def share(label: str, value: object, advice: str = "") -> float:
+    if not isinstance(value, Real | np.bool_):
+        raise InvalidTypeError(f"{label} must be a number from 0 to 1, got {type(value).__name__}")
+    number: Any = value
+    if not 0 <= number <= 1:
+        raise InvalidValueError(f"{label} must be between 0 and 1, got {value}{advice}")
+    return float(number)
+
+
+def reward(value: object) -> float:
+    return share("reward", value, "; use 0 for a thumbs-down and 1 for a thumbs-up")
+
+
+def weight(label: str, value: Any) -> float:
+    if not isinstance(value, int | float) or not 0 <= value < math.inf:
+        raise InvalidValueError(f"{label} must be a number, 0 or more, got {value!r}")
+    return float(value)
+
+
+def count(label: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise InvalidTypeError(f"{label} must be a whole number, got {type(value).__name__}")
+    if int(value) < 0:
+        raise InvalidValueError(f"{label} must be 0 or more, got {value}")
+    return int(value)
+
+
+def moment(value: object) -> int:
+    """A datetime or ISO 8601 string. One with no time zone is read as UTC."""
+    if isinstance(value, str):
+        try:
+            value = datetime.fromisoformat(value)
+        except ValueError as error:
+            raise InvalidValueError(f"at must be an ISO 8601 time: {error}") from error
+    if not isinstance(value, datetime):
+        raise InvalidTypeError(f"at must be a datetime, got {type(value).__name__}")
+    if value.utcoffset() is None:
+        value = value.replace(tzinfo=UTC)
+    microseconds = (value - _EPOCH) // _MICROSECOND
+    if not _FIRST <= microseconds <= _LAST:
+        raise InvalidValueError(f"at must lie in the years 1 to 9999 in UTC, got {value}")
+    return microseconds
+
+
+def duration(label: str, value: object) -> int:
+    """A timedelta or a number of seconds, as microseconds."""
+    seconds: Any = value.total_seconds() if isinstance(value, timedelta) else value
+    if isinstance(seconds, bool) or not isinstance(seconds, int | float):
+        raise InvalidTypeError(f"{label} must be seconds or a timedelta, got {value!r}")
+    if seconds <= 0 or not seconds < math.inf:
+        raise InvalidValueError(f"{label} must be positive and finite, got {value}")
+    return math.ceil(min(seconds * 1_000_000, _LAST))
+
+
+def expiry(at: int, ttl: object) -> int | None:
+    return None if ttl is None else min(at + duration("ttl", ttl), _LAST)
+
+
+def as_json(label: str, value: object, limit: int) -> Any:
+    """A private copy of `value`, as it will read back."""
+    try:
+        encoded = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidTypeError(f"{label} must be JSON: {error}") from error
+    text(label, encoded, limit)
+    _check_nesting(label, value, MAX_JSON_DEPTH)
+    return json.loads(encoded)
+
+
+def _check_nesting(label: str, value: object, depth: int) -> None:
+    if depth < 0:
+        raise InvalidValueError(f"{label} is nested over the limit of {MAX_JSON_DEPTH} levels")
+    if isinstance(value, dict):
+        if not all(isinstance(key, str) for key in value):
+            raise InvalidTypeError(f"{label} must be JSON: every key must be a string")
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            _check_nesting(label, item, depth - 1)
+
+
+def metadata(label: str, value: object) -> dict[str, Any]:
+    if value is None:
+        return {}
+    if not isinstance(value, Mapping):
+        raise InvalidTypeError(f"{label} must be a dict, got {type(value).__name__}")
+    return dict(as_json(label, dict(value), MAX_METADATA_BYTES))
+
+
+def steps(value: object) -> list[Any] | None:
+    if value is None:
+        return None
+    if not isinstance(value, list | tuple):
+        raise InvalidTypeError(f"steps must be a list, got {type(value).__name__}")
+    return list(as_json("steps", value, MAX_TEXT_BYTES)) or None
+
+
+def prior(value: object) -> dict[str, float]:
+    if not isinstance(value, Mapping):
+        raise InvalidTypeError(f"prior must be a dict of answers, got {type(value).__name__}")
+    checked = {
+        text("an answer in prior", answer): share("a probability in prior", probability)
+        for answer, probability in value.items()
+    }
+    if not any(checked.values()):
+        raise InvalidValueError("prior needs an answer with a probability above 0")
+    return checked

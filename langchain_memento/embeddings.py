@@ -1,0 +1,191 @@
+"""Text to unit vectors, through any LangChain `Embeddings`."""
+
+import functools
+import math
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from langchain_core.embeddings import Embeddings
+from numpy.typing import NDArray
+
+from langchain_memento import language
+from langchain_memento.errors import InvalidTypeError, InvalidValueError, ModelError
+
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
+
+Vectors = NDArray[np.float32]
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+_BATCH = 512
+_CACHED_TEXTS = 2048
+_CHUNKS_IN_A_GIST = 8
+_SAME_MODEL_DISTANCE = 0.2  # a cosine of 0.98: room for rounding and other hardware
+
+# Sentences with nothing in common. How alike a model finds them is its cosine for
+# "unrelated", and the first one's vector identifies the model. Stored files rely on both.
+_UNRELATED = (
+    "how long should I boil an egg?",
+    "which planet has the most moons?",
+    "my bicycle chain keeps slipping",
+    "can you explain what a sonnet is?",
+    "the printer shows a paper jam",
+    "who won the chess final?",
+    "I need a lawyer for a tenancy dispute",
+    "why do cats purr?",
+    "is the mountain pass open in winter?",
+    "sort this list in descending order",
+    "what are the symptoms of hay fever?",
+    "we are repainting the hallway",
+)
+
+_model_lock = threading.Lock()  # a tokenizer is not safe to share between threads
+
+
+@functools.cache
+def _load(model_name: str) -> "SentenceTransformer":
+    from sentence_transformers import SentenceTransformer
+
+    model: SentenceTransformer = SentenceTransformer(model_name)
+    return model
+
+
+class LocalEmbeddings(Embeddings):
+    """A sentence-transformers model, by name or folder, loaded at first use."""
+
+    def __init__(self, model_name: str = DEFAULT_MODEL) -> None:
+        self.model_name = model_name
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        with _model_lock:
+            vectors = _load(self.model_name).encode(texts, show_progress_bar=False)
+        return list(vectors.tolist())
+
+    def embed_query(self, text: str) -> list[float]:
+        return self.embed_documents([text])[0]
+
+
+@dataclass(frozen=True)
+class Signature:
+    """What a database notes about the model that made its vectors."""
+
+    name: str
+    width: int
+    probe: list[float]
+    unrelated: float
+
+    def require(self, stored: "Signature") -> None:
+        """Refuse to mix models. Vectors decide, since two wrappers may name one model apart."""
+        if self.width != stored.width or math.dist(self.probe, stored.probe) > _SAME_MODEL_DISTANCE:
+            raise InvalidValueError(
+                f"this memory was embedded with {stored.name} ({stored.width} dimensions), but"
+                f" {self.name} ({self.width} dimensions) gives other vectors; open it with the"
+                " first model, or re-embed it with Memento.reembed(location, embeddings)"
+            )
+
+
+def unit(vectors: Vectors) -> Vectors:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
+
+
+def gist(chunks: Vectors) -> Vectors:
+    """One vector, as a matrix of one row, for a text of any length."""
+    return unit(np.asarray(chunks[_spread(len(chunks))].sum(axis=0, keepdims=True)))
+
+
+def _spread(count: int) -> list[int]:
+    return [round(at) for at in np.linspace(0, count - 1, min(count, _CHUNKS_IN_A_GIST))]
+
+
+def _pieces(text: str) -> list[str]:
+    return [text[start:end] for start, end in language.chunks(text)]
+
+
+class Embedder:
+    """Checks, normalises and caches what a model returns.
+
+    Queries go through `embed_documents` too: a question is compared with stored questions,
+    so both must lie in one space, and a request's text is then embedded only once.
+    """
+
+    def __init__(self, embeddings: Embeddings | None) -> None:
+        self._model = LocalEmbeddings() if embeddings is None else embeddings
+        if not callable(getattr(self._model, "embed_documents", None)):
+            raise InvalidTypeError(
+                f"embeddings must be a LangChain Embeddings, got {type(embeddings).__name__};"
+                " for a sentence-transformers model, pass LocalEmbeddings(name)"
+            )
+        names = (getattr(self._model, field, None) for field in ("model_name", "model", "model_id"))
+        self.name = next((n for n in names if isinstance(n, str)), type(self._model).__name__)
+        self._cache: OrderedDict[str, Vectors] = OrderedDict()
+        self._lock = threading.Lock()
+        self._width: int | None = None
+
+    def chunks(self, texts: Sequence[str]) -> list[Vectors]:
+        """For each text, a vector for each of its chunks."""
+        return self._grouped([_pieces(text) for text in texts])
+
+    def gists(self, texts: Sequence[str]) -> list[Vectors]:
+        """For each text, its `gist`, without embedding the chunks that a gist leaves out."""
+        groups = [[pieces[i] for i in _spread(len(pieces))] for pieces in map(_pieces, texts)]
+        return [gist(chunks) for chunks in self._grouped(groups)]
+
+    def signature(self, stored: Signature | None) -> Signature:
+        """Measures the model. Against a `stored` signature, one sentence is enough."""
+        (vectors,) = self._grouped([list(_UNRELATED[:1] if stored else _UNRELATED)])
+        if stored:
+            unrelated = stored.unrelated
+        else:
+            cosines = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]
+            unrelated = float(np.clip(cosines.mean(), 0, 0.9))
+        probe = vectors[0].astype(float).round(4).tolist()
+        return Signature(self.name, len(probe), probe, unrelated)
+
+    def clear(self) -> None:
+        with self._lock:
+            self._cache.clear()
+
+    def _grouped(self, groups: list[list[str]]) -> list[Vectors]:
+        vectors = self._vectors(piece for group in groups for piece in group)
+        return [np.stack([vectors[piece] for piece in group]) for group in groups]
+
+    def _vectors(self, pieces: Iterable[str]) -> dict[str, Vectors]:
+        wanted = dict.fromkeys(pieces)
+        with self._lock:
+            known = {piece: self._cache[piece] for piece in wanted if piece in self._cache}
+        # Texts of like length share a batch, which saves a local model most of its padding.
+        missing = sorted((piece for piece in wanted if piece not in known), key=len)
+        for start in range(0, len(missing), _BATCH):
+            batch = missing[start : start + _BATCH]
+            known.update(zip(batch, map(np.copy, self._embed(batch)), strict=True))
+        with self._lock:
+            for piece in list(wanted)[-_CACHED_TEXTS:]:
+                self._cache[piece] = known[piece]
+                self._cache.move_to_end(piece)
+            while len(self._cache) > _CACHED_TEXTS:
+                self._cache.popitem(last=False)
+        return known
+
+    def _embed(self, texts: list[str]) -> Vectors:
+        try:
+            vectors = np.asarray(self._model.embed_documents(texts), np.float32)
+        except Exception as error:
+            # A provider's refusal may quote the key; the cause stays attached for debugging.
+            status = getattr(error, "status_code", None)
+            cause = f"HTTP {status}; check its key" if status in (401, 403) else error
+            raise ModelError(
+                f"the embedding model {self.name} failed: {type(error).__name__}: {cause}"
+            ) from error
+        if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size:
+            raise ModelError(f"{self.name} returned shape {vectors.shape} for {len(texts)} texts")
+        if not np.isfinite(vectors).all():
+            raise ModelError(f"{self.name} returned a vector that holds NaN or infinity")
+        self._width = self._width or vectors.shape[1]
+        if vectors.shape[1] != self._width:
+            raise ModelError(f"{self.name} went from {self._width} to {vectors.shape[1]} numbers")
+        return unit(vectors)

@@ -1,0 +1,82 @@
+"""What all views of one memory share: the store, the embedder, the indexes and the settings."""
+
+import os
+import weakref
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+
+from langchain_core.embeddings import Embeddings
+
+from langchain_memento.background import Background
+from langchain_memento.checks import now
+from langchain_memento.embeddings import Embedder, Signature
+from langchain_memento.index.cache import IndexCache
+from langchain_memento.records import Scope
+from langchain_memento.store.rows import Read
+from langchain_memento.store.snapshot import Snapshot
+from langchain_memento.store.store import Store
+from langchain_memento.store.transaction import Transaction
+
+Reranker = Callable[[str, list[str]], Sequence[float]]
+
+
+@dataclass(frozen=True)
+class Settings:
+    window: int
+    half_life: int | None
+    importance_weight: float
+    reranker: Reranker | None
+
+
+class Engine:
+    def __init__(
+        self,
+        location: str | os.PathLike[str] | None,
+        embeddings: Embeddings | None,
+        settings: Settings,
+    ) -> None:
+        self.settings = settings
+        self.embedder = Embedder(embeddings)
+        self.store = Store(location)
+        self.indexes = IndexCache(self.store)
+        self.background = Background()
+        self._signature: Signature | None = None
+        # Also runs at exit, so a program that never closes still logs its last reads.
+        self._close_store = weakref.finalize(self, self.store.close)
+        with self.store.read() as snapshot:
+            stored = snapshot.setting("embedder")
+        if stored and stored["name"] != self.embedder.name:
+            self.signature()  # worth loading the model now, to refuse it early
+
+    def signature(self) -> Signature:
+        """Our embedding model, checked against the one that made the stored vectors."""
+        with self.store.read() as snapshot:
+            stored = _stored_signature(snapshot)
+        if self._signature is None:
+            self._signature = self.embedder.signature(stored)
+        if stored:
+            self._signature.require(stored)
+        return self._signature
+
+    def claim(self, transaction: Transaction) -> None:
+        """Note our model with the first vectors, or refuse if another got there first."""
+        assert self._signature
+        if stored := _stored_signature(transaction):
+            self._signature.require(stored)
+        else:
+            transaction.set_setting("embedder", asdict(self._signature))
+
+    def note_read(self, scope: Scope, epoch: int, reason: str, ids: list[str]) -> None:
+        if self.store.note_read(Read(scope, epoch, now(), reason, ids)):
+            self.background.submit("logging reads", None, self.store.flush_reads)
+
+    def close(self) -> None:
+        self.background.finish()
+        self.indexes.drop()
+        self.embedder.clear()
+        self._close_store()
+
+
+def _stored_signature(snapshot: Snapshot) -> Signature | None:
+    stored = snapshot.setting("embedder")
+    return Signature(**stored) if stored else None

@@ -1,0 +1,37 @@
+"""Every error that the package raises."""
+
+
+class MementoError(Exception):
+    """The base of all our errors. Each is also the built-in that a caller would expect."""
+
+
+class InvalidValueError(MementoError, ValueError):
+    """An argument, or the content of a file, cannot be used."""
+
+
+class InvalidTypeError(InvalidValueError, TypeError):
+    """An argument has the wrong type."""
+
+
+class NotFoundError(MementoError, KeyError):
+    """The view has no record with this id."""
+
+    def __str__(self) -> str:
+        # KeyError would put the message in quotes.
+        return str(self.args[0])
+
+
+class ErasedError(InvalidValueError):
+    """The view was erased while an answer was being written, so it was not recorded."""
+
+
+class StorageError(MementoError, OSError):
+    """The database could not be read or written."""
+
+
+class ModelError(MementoError, RuntimeError):
+    """The embedding model or the reranker failed."""
+
+
+class MissingExtraError(MementoError, ImportError):
+    """An optional dependency is not installed."""

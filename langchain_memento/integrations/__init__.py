@@ -1,0 +1,1 @@
+"""LangChain adapters, one a file."""

@@ -1,0 +1,173 @@
+"""Where the question is in a runnable's input, and where recalled text goes."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.language_models import BaseLanguageModel
+from langchain_core.messages import (
+    BaseMessage,
+    HumanMessage,
+    convert_to_messages,
+)
+from langchain_core.prompt_values import PromptValue
+from langchain_core.prompts import BasePromptTemplate, ChatPromptTemplate, MessagesPlaceholder
+from langchain_core.runnables import (
+    Runnable,
+    RunnableBranch,
+    RunnableParallel,
+    RunnableSequence,
+    RunnableWithFallbacks,
+)
+from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.runnables.configurable import DynamicRunnable
+from langchain_core.runnables.passthrough import RunnableAssign
+
+from langchain_memento.errors import InvalidTypeError, InvalidValueError
+from langchain_memento.integrations import calls
+from langchain_memento.records import Context
+
+FindQuestion = Callable[[list[BaseMessage]], str]
+
+
+@dataclass(frozen=True)
+class InMessages:
+    """For a model. Recalled text joins the last human message, where it has no authority."""
+
+    query: FindQuestion | None
+
+    def question(self, input: object) -> str:
+        messages = _messages(input)
+        last = messages[_last_human(messages)]
+        return calls.question_text(self.query(messages) if self.query else last)
+
+    def fill(self, input: object, context: Context) -> list[BaseMessage]:
+        messages = _messages(input)
+        at = _last_human(messages)
+        if context.text:
+            content = messages[at].content
+            joined = (
+                f"{context.text}\n\n{content}"
+                if isinstance(content, str)
+                else [{"type": "text", "text": context.text}, *content]
+            )
+            messages[at] = messages[at].model_copy(update={"content": joined})
+        # A caller who sends the history already has the window.
+        sent = {str(message.text) for message in messages[:at] if isinstance(message, HumanMessage)}
+        asked = {record.text for record in context.window if record.speaker != "assistant"}
+        if sent.isdisjoint(asked):
+            messages[at:at] = context.messages
+        return messages
+
+
+@dataclass(frozen=True)
+class InKeys:
+    """For a chain. With no `history_key`, the window joins the recalled text."""
+
+    input_key: str | None
+    context_key: str
+    history_key: str | None
+    as_messages: frozenset[str]
+
+    def question(self, input: object) -> str:
+        if not isinstance(input, Mapping):
+            raise InvalidTypeError(
+                f"a wrapped chain takes a dict, so that {self.context_key!r} can be added to it,"
+                f" but got {type(input).__name__}; pass a dict, or wrap the chain's model instead"
+            )
+        ours = [key for key in (self.context_key, self.history_key) if key]
+        if taken := [key for key in ours if input.get(key)]:
+            raise InvalidValueError(f"the input already has {taken[0]!r}, which memory fills")
+        return calls.question_text(
+            calls.pick(input, self.input_key, "input_key", (*ours, *calls.ID_KEYS))
+        )
+
+    def fill(self, input: Any, context: Context) -> dict[str, Any]:
+        window = [] if self.history_key else context.messages
+        filled = {self.context_key: self._value(self.context_key, window, context.text)}
+        if self.history_key:
+            filled[self.history_key] = self._value(self.history_key, context.messages, "")
+        return {**input, **filled}
+
+    def _value(self, key: str, window: list[BaseMessage], text: str) -> Any:
+        return calls.history(window, text, as_messages=key in self.as_messages)
+
+
+def for_runnable(
+    runnable: Runnable[Any, Any],
+    query: FindQuestion | None,
+    input_key: str | None,
+    context_key: str,
+    history_key: str | None,
+) -> InMessages | InKeys:
+    if _starts_with_model(runnable):
+        return InMessages(query)
+    if query:
+        raise InvalidValueError("query= is for a wrapped model; for a chain, set input_key")
+    prompts = [part for part in _parts(runnable) if isinstance(part, BasePromptTemplate)]
+    fields = {name for p in prompts for name in (*p.input_variables, *p.optional_variables)}
+    for setting, key in (("context_key", context_key), ("history_key", history_key)):
+        if prompts and key and key not in fields:
+            raise InvalidValueError(
+                f"the chain's prompt has no {{{key}}}, so memory would never reach the model;"
+                f" add it, set {setting} to one of {sorted(fields)}, or wrap the model instead"
+            )
+    as_messages = {
+        message.variable_name
+        for template in prompts
+        if isinstance(template, ChatPromptTemplate)
+        for message in template.messages
+        if isinstance(message, MessagesPlaceholder)
+    }
+    if history_key and not prompts:
+        as_messages.add(history_key)
+    return InKeys(input_key, context_key, history_key, frozenset(as_messages))
+
+
+def _inner(runnable: Runnable[Any, Any]) -> Sequence[Runnable[Any, Any]]:
+    """What a runnable is made of, with the part that gets its input first."""
+    if isinstance(runnable, RunnableSequence):
+        return runnable.steps
+    if isinstance(runnable, RunnableBindingBase):
+        return [runnable.bound]
+    if isinstance(runnable, RunnableWithFallbacks):
+        return list(runnable.runnables)
+    if isinstance(runnable, DynamicRunnable):
+        return [runnable.default]
+    if isinstance(runnable, RunnableAssign):
+        return [runnable.mapper]
+    if isinstance(runnable, RunnableParallel):
+        return list(runnable.steps__.values())
+    if isinstance(runnable, RunnableBranch):
+        return [*(branch for _, branch in runnable.branches), runnable.default]
+    return []
+
+
+def _parts(runnable: Runnable[Any, Any]) -> Iterator[Runnable[Any, Any]]:
+    yield runnable
+    for inner in _inner(runnable):
+        yield from _parts(inner)
+
+
+def _starts_with_model(runnable: Runnable[Any, Any]) -> bool:
+    if inner := _inner(runnable):
+        return not isinstance(runnable, RunnableAssign) and _starts_with_model(inner[0])
+    # The second is what `init_chat_model` returns for a configurable model.
+    return (
+        isinstance(runnable, BaseLanguageModel) or type(runnable).__name__ == "_ConfigurableModel"
+    )
+
+
+def _messages(input: object) -> list[BaseMessage]:
+    if isinstance(input, PromptValue):
+        return list(input.to_messages())
+    if isinstance(input, str | Sequence):
+        return convert_to_messages([input] if isinstance(input, str) else input)
+    raise InvalidTypeError(f"a wrapped model takes text or messages, got {type(input).__name__}")
+
+
+def _last_human(messages: list[BaseMessage]) -> int:
+    for at in reversed(range(len(messages))):
+        if isinstance(messages[at], HumanMessage):
+            return at
+    raise InvalidValueError("the messages hold no human message, so there is no question")

@@ -1,0 +1,91 @@
+"""The adapter for retrieval chains."""
+
+import asyncio
+from typing import Any
+
+from langchain_core.callbacks import (
+    AsyncCallbackManagerForRetrieverRun,
+    CallbackManagerForRetrieverRun,
+)
+from langchain_core.documents import Document
+from langchain_core.retrievers import BaseRetriever, RetrieverLike
+from langchain_core.runnables import RunnableConfig, ensure_config
+
+from langchain_memento.integrations import calls
+from langchain_memento.memento import DEFAULT_K, DEFAULT_MIN_CONFIDENCE, Memento
+from langchain_memento.recall import prompt
+
+
+class MementoRetriever(BaseRetriever):
+    """Returns good cases as documents, ahead of those of `base_retriever` if there is one.
+
+    `user_id` and `session_id` come from `configurable`. `k` counts cases only; it,
+    `min_confidence` and `filter` can also be given per call.
+    """
+
+    memento: Memento
+    base_retriever: RetrieverLike | None = None
+    k: int = DEFAULT_K
+    min_confidence: float = DEFAULT_MIN_CONFIDENCE
+    filter: dict[str, Any] | None = None
+    require_user: bool | None = None
+
+    model_config = {"extra": "forbid"}  # noqa: RUF012
+
+    # `BaseRetriever` does not hand the config on, so these two do.
+    def invoke(
+        self, input: str, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> list[Document]:
+        return super().invoke(input, config, run_config=ensure_config(config), **kwargs)
+
+    async def ainvoke(
+        self, input: str, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> list[Document]:
+        return await super().ainvoke(input, config, run_config=ensure_config(config), **kwargs)
+
+    def _get_relevant_documents(
+        self, query: str, *, run_manager: CallbackManagerForRetrieverRun, **kwargs: Any
+    ) -> list[Document]:
+        cases = self._cases(query, kwargs)
+        if self.base_retriever is None:
+            return cases
+        return cases + self.base_retriever.invoke(query, _child(kwargs, run_manager.get_child()))
+
+    async def _aget_relevant_documents(
+        self, query: str, *, run_manager: AsyncCallbackManagerForRetrieverRun, **kwargs: Any
+    ) -> list[Document]:
+        cases = await asyncio.to_thread(self._cases, query, kwargs)
+        if self.base_retriever is None:
+            return cases
+        config = _child(kwargs, run_manager.get_child())
+        return cases + await self.base_retriever.ainvoke(query, config)
+
+    def _cases(self, query: str, options: dict[str, Any]) -> list[Document]:
+        ids = options["run_config"]["configurable"]
+        view = calls.view_for(self.memento, ids, self.require_user)
+        found = view.recall_cases(
+            query,
+            session_id=ids.get("session_id"),
+            **{
+                key: options.get(key, getattr(self, key))
+                for key in ("k", "min_confidence", "filter")
+            },
+        )
+        return [
+            Document(
+                prompt.case_entry(view._layout.wording, case),
+                id=case.record.id,
+                metadata={
+                    "source": "memento",
+                    **case.record.metadata,
+                    "case_id": case.record.id,
+                    "confidence": case.confidence,
+                    "score": case.score,
+                },
+            )
+            for case in found
+        ]
+
+
+def _child(options: dict[str, Any], callbacks: Any) -> RunnableConfig:
+    return {"callbacks": callbacks, "configurable": options["run_config"]["configurable"]}

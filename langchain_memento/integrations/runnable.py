@@ -1,0 +1,200 @@
+"""The adapter for LCEL chains and bare chat models."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from typing import Any, TypeVar, cast
+
+from langchain_core.messages import AIMessage, BaseMessage, BaseMessageChunk
+from langchain_core.runnables import AddableDict, Runnable, RunnableConfig, ensure_config
+from langchain_core.runnables.config import get_config_list
+from langchain_core.runnables.utils import ConfigurableFieldSpec
+
+from langchain_memento.errors import InvalidTypeError, InvalidValueError
+from langchain_memento.integrations import calls, placement
+from langchain_memento.integrations.calls import ID_KEYS, Call
+from langchain_memento.integrations.placement import FindQuestion, InKeys, InMessages
+from langchain_memento.memento import (
+    DEFAULT_K,
+    DEFAULT_MAX_TOKENS,
+    DEFAULT_MIN_CONFIDENCE,
+    Memento,
+)
+
+Output = TypeVar("Output")
+Configs = RunnableConfig | Sequence[RunnableConfig] | None
+
+
+def with_memento(
+    runnable: Runnable[Any, Output],
+    memento: Memento,
+    *,
+    query: FindQuestion | None = None,
+    input_key: str | None = None,
+    output_key: str | None = None,
+    context_key: str = "memory",
+    history_key: str | None = None,
+    require_user: bool | None = None,
+    k: int = DEFAULT_K,
+    min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+    max_tokens: int = DEFAULT_MAX_TOKENS,
+) -> Runnable[Any, Output]:
+    """Recall before each call of a chat model or a chain, and record its finished answer.
+
+    `user_id`, `session_id` and `case_id` come from `configurable`.
+
+    Args:
+        query: For a model: finds the question in its messages. By default, the last human one.
+        input_key: For a chain: the input that holds the question, if several could.
+        output_key: The output that holds the answer, if the result is a dict.
+        context_key: For a chain: the input that gets the recalled text.
+        history_key: For a chain: the input that gets the window. By default `context_key` does.
+        require_user: Whether to refuse a call with no `user_id`. By default, once there are users.
+    """
+    if not isinstance(runnable, Runnable) or not isinstance(memento, Memento):
+        raise InvalidTypeError("with_memento takes a LangChain runnable, and then a Memento")
+    return _WithMemento(
+        runnable,
+        memento,
+        placement.for_runnable(runnable, query, input_key, context_key, history_key),
+        output_key,
+        require_user,
+        {"k": k, "min_confidence": min_confidence, "max_tokens": max_tokens},
+    )
+
+
+class _WithMemento(Runnable[Any, Output]):
+    def __init__(
+        self,
+        runnable: Runnable[Any, Output],
+        memento: Memento,
+        place: InMessages | InKeys,
+        output_key: str | None,
+        require_user: bool | None,
+        recall: dict[str, Any],
+    ) -> None:
+        self.name = "with_memento"
+        self._runnable, self._memento, self._place = runnable, memento, place
+        self._output_key, self._require_user, self._recall = output_key, require_user, recall
+
+    @property
+    def InputType(self) -> Any:
+        return self._runnable.InputType if isinstance(self._place, InMessages) else dict[str, Any]
+
+    @property
+    def OutputType(self) -> Any:
+        return self._runnable.OutputType
+
+    @property
+    def config_specs(self) -> list[ConfigurableFieldSpec]:
+        inner = self._runnable.config_specs
+        ours = [key for key in ID_KEYS if key not in {spec.id for spec in inner}]
+        return [*inner, *(ConfigurableFieldSpec(key, str | None, is_shared=True) for key in ours)]
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Output:
+        call, filled = self._begin(input, config)
+        output = self._runnable.invoke(filled, config, **kwargs)
+        self._finish(call, filled, output)
+        return output
+
+    async def ainvoke(
+        self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> Output:
+        call, filled = await asyncio.to_thread(self._begin, input, config)
+        output = await self._runnable.ainvoke(filled, config, **kwargs)
+        await asyncio.to_thread(self._finish, call, filled, output)
+        return output
+
+    # Both streams record after their loop, which a failed or abandoned one never reaches.
+    def stream(
+        self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> Iterator[Output]:
+        call, filled = self._begin(input, config)
+        output = None
+        for chunk in self._runnable.stream(filled, config, **kwargs):
+            output = _joined(output, chunk)
+            yield chunk
+        self._finish(call, filled, output)
+
+    async def astream(
+        self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> AsyncIterator[Output]:
+        call, filled = await asyncio.to_thread(self._begin, input, config)
+        output = None
+        async for chunk in self._runnable.astream(filled, config, **kwargs):
+            output = _joined(output, chunk)
+            yield chunk
+        await asyncio.to_thread(self._finish, call, filled, output)
+
+    def batch(self, inputs: list[Any], config: Configs = None, **kwargs: Any) -> list[Output]:
+        return super().batch(inputs, _one_id_each(config, len(inputs)), **kwargs)
+
+    async def abatch(
+        self, inputs: list[Any], config: Configs = None, **kwargs: Any
+    ) -> list[Output]:
+        return await super().abatch(inputs, _one_id_each(config, len(inputs)), **kwargs)
+
+    def _begin(self, input: Any, config: RunnableConfig | None) -> tuple[Call, Any]:
+        ids = ensure_config(config)["configurable"]
+        for key in ID_KEYS if isinstance(input, Mapping) else ():
+            if key in input and key not in ids:  # a prompt would drop it without a word
+                raise InvalidValueError(
+                    f'pass {key} as config={{"configurable": {{"{key}": ...}}}}, not as an input'
+                )
+        view = calls.view_for(self._memento, ids, self._require_user)
+        call = Call.begin(view, ids, self._place.question(input), **self._recall)
+        return call, self._place.fill(input, call.context)
+
+    def _finish(self, call: Call, filled: Any, output: object) -> None:
+        if isinstance(output, Mapping):
+            output = self._answer_in(output, filled)
+        if isinstance(output, AIMessage) and output.tool_calls:
+            return  # not an answer yet: the caller runs the tools and calls again
+        call.finish(calls.answer_text(output), _steps(filled))
+
+    def _answer_in(self, output: Mapping[str, Any], filled: Any) -> Any:
+        if self._output_key:
+            return calls.pick(output, self._output_key, "output_key", ())
+        if "parsed" in output and "raw" in output:  # structured output, with `include_raw`
+            return output["parsed"]
+        if isinstance(self._place, InKeys) and self._place.context_key in output:
+            # The chain passed its inputs on, and recalled text must not be stored as an answer.
+            return calls.pick(output, None, "output_key", list(filled))
+        return next(iter(output.values())) if _is_one_message(output) else dict(output)
+
+
+def _is_one_message(output: Mapping[str, Any]) -> bool:
+    return len(output) == 1 and all(isinstance(value, BaseMessage) for value in output.values())
+
+
+def _steps(filled: Any) -> list[Any]:
+    """The tool calls made since the question."""
+    steps: list[Any] = []
+    for message in filled if isinstance(filled, list) else ():
+        if cast(BaseMessage, message).type == "human":
+            steps = []
+        elif isinstance(message, AIMessage):
+            steps += [{"tool": made["name"], "input": made["args"]} for made in message.tool_calls]
+    return steps
+
+
+def _joined(so_far: Any, chunk: Any) -> Any:
+    """Text, message and `AddableDict` chunks add up; parsers send whole snapshots."""
+    if isinstance(chunk, AddableDict) and isinstance(so_far, Mapping):
+        return AddableDict(so_far, **{key: _joined(so_far.get(key), chunk[key]) for key in chunk})
+    if so_far is not None and isinstance(chunk, str | BaseMessageChunk):
+        return so_far + chunk
+    return chunk
+
+
+def _one_id_each(config: Configs, count: int) -> list[RunnableConfig]:
+    configs = get_config_list(config, count)
+    given = [
+        (str(ids.get("user_id")), str(ids["case_id"]))
+        for ids in (one["configurable"] for one in configs)
+        if ids.get("case_id") is not None
+    ]
+    if len(set(given)) < len(given):
+        raise InvalidValueError(
+            "items of this batch share a case_id; pass a list of configs, each with its own"
+        )
+    return configs

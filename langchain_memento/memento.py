@@ -1,0 +1,315 @@
+"""The front door. It holds a scope, and only delegates."""
+
+import asyncio
+import copy
+import os
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
+
+from langchain_core.embeddings import Embeddings
+
+from langchain_memento import checks, drafts, reembed, writing
+from langchain_memento.drafts import RecordOptions, WriteOptions
+from langchain_memento.engine import Engine, Reranker, Settings
+from langchain_memento.errors import InvalidTypeError
+from langchain_memento.recall.context import Layout
+from langchain_memento.recall.prompt import Wording, estimate_tokens
+from langchain_memento.recall.reading import Reader
+from langchain_memento.records import Context, Event, Recalled, Record, Scope, Stats, Suggestion
+from langchain_memento.store.rows import Rating
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+DEFAULT_K = 4
+DEFAULT_MIN_CONFIDENCE = 0.2
+DEFAULT_MAX_TOKENS = 2000
+
+
+def _twin(
+    method: Callable[Concatenate["Memento", P], R],
+) -> Callable[Concatenate["Memento", P], Coroutine[Any, Any, R]]:
+    async def twin(self: "Memento", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return await asyncio.to_thread(method, self, *args, **kwargs)
+
+    twin.__doc__ = f"`{method.__name__}`, in a worker thread."
+    return twin
+
+
+class Memento:
+    """A memory of turns and rated cases, safe across threads and processes.
+
+    Args:
+        location: A SQLite file, made if missing. With none, nothing is kept on disk.
+        embeddings: Any LangChain `Embeddings`; all-MiniLM-L6-v2 by default.
+        window: How many of a session's last exchanges `context` gives as messages.
+        half_life: How fast a turn's small bonus for being recent fades; `None` gives none.
+        importance_weight: What a turn's score gains from importance 0 to importance 1.
+        reranker: Scores `(query, texts)` as logits to reorder turns, as `LocalReranker` does.
+        wording: The text around what `context` recalls.
+        count_tokens: Measures text for `context`'s budget. The default estimates high.
+    """
+
+    def __init__(
+        self,
+        location: str | os.PathLike[str] | None = None,
+        *,
+        embeddings: Embeddings | None = None,
+        window: int = 3,
+        half_life: timedelta | float | None = timedelta(days=30),
+        importance_weight: float = 1.0,
+        reranker: Reranker | None = None,
+        wording: Wording | None = None,
+        count_tokens: Callable[[str], int] = estimate_tokens,
+    ) -> None:
+        if not callable(count_tokens) or not (reranker is None or callable(reranker)):
+            raise InvalidTypeError(
+                "count_tokens and reranker must be callable, as LocalReranker() is"
+            )
+        if not isinstance(wording, Wording | None):
+            raise InvalidTypeError(f"wording must be a Wording, got {type(wording).__name__}")
+        settings = Settings(
+            window=checks.count("window", window),
+            half_life=None if half_life is None else checks.duration("half_life", half_life),
+            importance_weight=checks.weight("importance_weight", importance_weight),
+            reranker=reranker,
+        )
+        self._layout = Layout(wording or Wording(), count_tokens)
+        self._engine = Engine(location, embeddings, settings)
+        self._scope = Scope()
+
+    def for_user(self, id: str) -> Self:
+        """One user's view within this tenant."""
+        return self._view(Scope(self._scope.tenant, checks.name("the user id", id)))
+
+    def for_tenant(self, id: str) -> Self:
+        """The root view of a tenant. Tenants share nothing."""
+        return self._view(Scope(checks.name("the tenant id", id)))
+
+    @property
+    def shared(self) -> Self:
+        """The view whose cases every user of this tenant sees."""
+        return self._view(Scope(self._scope.tenant, shared=True))
+
+    def _view(self, scope: Scope) -> Self:
+        view = copy.copy(self)
+        view._scope = scope
+        return view
+
+    @property
+    def _writer(self) -> writing.Writer:
+        return writing.Writer(self._engine, self._scope)
+
+    @property
+    def _reader(self) -> Reader:
+        return Reader(self._engine, self._scope)
+
+    def record(
+        self,
+        input: str,
+        output: str,
+        *,
+        session_id: str = "default",
+        steps: Sequence[Any] | None = None,
+        context: Context | None = None,
+        **options: Unpack[WriteOptions],
+    ) -> str:
+        """Store an exchange as two turns and an unrated case, and return the case's id.
+
+        `steps` are an agent's tool calls, as JSON. `context` is what memory showed the model;
+        if the view was erased since, nothing is stored and `ErasedError` is raised.
+        """
+        session = checks.name("session_id", session_id)
+        return self._writer.record(
+            drafts.unrated_case(input, output, steps, session, options), context
+        )
+
+    def feedback(
+        self,
+        id: str,
+        reward: float,
+        *,
+        correction: str | None = None,
+        note: str | None = None,
+        at: datetime | str | None = None,
+    ) -> None:
+        """Rate a case from 0 (bad) to 1 (good). A `correction` is a good answer to its input.
+
+        A later rating replaces an earlier one, but a bare rating leaves a correction standing.
+        """
+        rating = Rating(
+            checks.now() if at is None else checks.moment(at),
+            checks.reward(reward),
+            checks.optional_text("correction", correction),
+            checks.optional_text("note", note),
+        )
+        self._writer.rate(id, rating)
+
+    def publish(
+        self,
+        id: str,
+        *,
+        input: str | None = None,
+        output: str | None = None,
+        **options: Unpack[RecordOptions],
+    ) -> str:
+        """Copy one of this view's cases to `shared`, and return the copy's id.
+
+        The copy goes when its source does, unless both texts were reworded.
+        """
+        return self._writer.publish(id, input, output, options)
+
+    def add_case(
+        self,
+        input: str,
+        output: str,
+        *,
+        reward: float = 1.0,
+        steps: Sequence[Any] | None = None,
+        **options: Unpack[WriteOptions],
+    ) -> str:
+        """Store a case whose outcome is known."""
+        fields = {"input": input, "output": output, "reward": reward, "steps": steps, **options}
+        return self._writer.add([drafts.case(fields)], "add_case")[0]
+
+    def add_cases(self, cases: Iterable[Mapping[str, Any]]) -> list[str]:
+        """Store all or none. Each dict has `add_case`'s arguments, and may have a `correction`."""
+        return self._writer.add(drafts.batch(drafts.case, cases), "add_case")
+
+    def add_turn(
+        self,
+        text: str,
+        *,
+        speaker: str = "user",
+        session_id: str = "default",
+        **options: Unpack[WriteOptions],
+    ) -> str:
+        """Store one thing that was said."""
+        fields = {"text": text, "speaker": speaker, "session_id": session_id, **options}
+        return self._writer.add([drafts.turn(fields)], "add_turn")[0]
+
+    def add_turns(self, turns: Iterable[Mapping[str, Any]]) -> list[str]:
+        """Store all or none, in order. Each dict has `add_turn`'s arguments."""
+        return self._writer.add(drafts.batch(drafts.turn, turns), "add_turn")
+
+    def recall_cases(
+        self,
+        query: str,
+        *,
+        k: int = DEFAULT_K,
+        min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+        filter: Mapping[str, Any] | None = None,
+        session_id: str | None = None,
+    ) -> list[Recalled]:
+        """Good cases to follow, best first, one for each answer. Empty when nothing fits.
+
+        `filter` keeps the records whose metadata has these values. `session_id` never
+        filters: it tells what a follow-up refers to.
+        """
+        return self._reader.cases(query, session_id, filter, k, min_confidence)
+
+    def recall_turns(
+        self,
+        query: str,
+        *,
+        k: int = 5,
+        filter: Mapping[str, Any] | None = None,
+        session_id: str | None = None,
+    ) -> list[Recalled]:
+        """Past turns of any session, as they were said, best first."""
+        return self._reader.turns(query, session_id, filter, k)
+
+    def suggest(
+        self,
+        query: str,
+        *,
+        prior: Mapping[str, float] | None = None,
+        min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+        filter: Mapping[str, Any] | None = None,
+        session_id: str | None = None,
+    ) -> Suggestion:
+        """The one best answer, with no model call.
+
+        `prior` maps a frozen model's answers to its probabilities. With one, memory falls
+        back to it and never abstains.
+        """
+        return self._reader.suggestion(query, session_id, filter, prior, min_confidence)
+
+    def context(
+        self,
+        query: str,
+        *,
+        session_id: str | None = "default",
+        max_tokens: int = DEFAULT_MAX_TOKENS,
+        k: int = DEFAULT_K,
+        min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+        filter: Mapping[str, Any] | None = None,
+    ) -> Context:
+        """All that a prompt should get. `max_tokens` covers the text and the window together."""
+        return self._reader.context(
+            query, session_id, filter, k, min_confidence, self._layout, max_tokens
+        )
+
+    arecord = _twin(record)
+    afeedback = _twin(feedback)
+    arecall_cases = _twin(recall_cases)
+    arecall_turns = _twin(recall_turns)
+    asuggest = _twin(suggest)
+    acontext = _twin(context)
+
+    def get(self, id: str) -> Record:
+        """This view's record, or the shared case, of that id; `KeyError` if there is none."""
+        return self._reader.get(id)
+
+    def records(
+        self,
+        *,
+        kind: str | None = None,
+        session_id: str | None = None,
+        filter: Mapping[str, Any] | None = None,
+    ) -> Iterator[Record]:
+        """Every match among this view's own records, oldest first."""
+        return self._reader.records(kind, session_id, filter)
+
+    def users(self) -> list[str]:
+        """The ids of this tenant's users who have records."""
+        return self._reader.users()
+
+    def events(self, *, after: int = 0) -> Iterator[Event]:
+        """This view's log, in order, from after a sequence number."""
+        return self._reader.events(after)
+
+    def stats(self) -> Stats:
+        """Counts of this view's own records."""
+        return self._reader.stats()
+
+    def clear_window(self, session_id: str = "default") -> None:
+        """Start a session's window afresh. Its turns can still be recalled."""
+        self._writer.clear_window(checks.name("session_id", session_id))
+
+    def forget(self, id: str) -> None:
+        """Remove a record. A recorded exchange goes whole, as its case and turns share a text."""
+        self._writer.forget(id)
+
+    def erase(self, *, everyone: bool = False) -> None:
+        """Remove all that this view wrote, or the whole tenant, from the database's files."""
+        self._writer.erase(everyone=everyone)
+
+    @staticmethod
+    def reembed(location: str | os.PathLike[str], embeddings: Embeddings | None = None) -> None:
+        """Move a database to another embedding model. Stop its other writers first."""
+        reembed.reembed(location, embeddings)
+
+    def close(self) -> None:
+        """Finish background work and close the database, for every view."""
+        self._engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self  # a copy of a chain keeps using the one database

@@ -1,0 +1,1 @@
+"""Scores and confidences. Pure NumPy, with no I/O."""

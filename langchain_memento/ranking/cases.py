@@ -1,0 +1,160 @@
+"""Scores answers by a small Gaussian process over the query's neighbours."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from langchain_memento.ranking import corrections, overlap
+from langchain_memento.ranking.evidence import Neighbourhood, Vote
+from langchain_memento.ranking.overlap import Floats
+
+# Chosen on development splits of Banking77, CLINC150 and GeoQuery.
+_KERNEL_SHARPNESS = 2.0
+_AGREEMENT_SHARPNESS = 1.5
+_SHAPE_SHARE = 0.3
+_SIMILARITY_WEIGHT = 0.1
+_ON_TOPIC_WEIGHT = 0.1
+_MOST_REPEATS = 20
+
+SIGNALS = (
+    "votes",
+    "support",
+    "margin",
+    "objection",
+    "agreement",
+    "uncertainty",
+    "similarity",
+    "meaning",
+    "lead",
+    "on_topic",
+    "cases",
+    "neighbours",
+)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One entry for each of a `Ballot`'s answers. `signals` has a column for each of `SIGNALS`."""
+
+    parts: dict[str, Floats]
+    signals: Floats
+
+    @cached_property
+    def total(self) -> Floats:
+        return np.asarray(sum(self.parts.values()))
+
+
+class Ballot:
+    """The standing votes of a neighbourhood, as matrices.
+
+    `votes[a]` lists answer `a`'s votes, nearest first. Answers with a good vote come first,
+    and there are `candidates` of them. With `labels`, answers agree only when they are the
+    same; otherwise by degree, since free text seldom repeats.
+    """
+
+    def __init__(self, near: Neighbourhood, *, labels: bool) -> None:
+        self.near, self.labels = near, labels
+        self.superseded = corrections.superseded(near)
+        self._to_query = near.similarities[-1, :-1]
+        good: dict[str, list[tuple[int, Vote]]] = {}
+        bad: dict[str, list[tuple[int, Vote]]] = {}
+        for i in np.argsort(-self._to_query, kind="stable").tolist():
+            for vote in reversed(near.neighbours[i].votes):
+                if vote not in self.superseded:
+                    (good if vote.sign > 0 else bad).setdefault(vote.answer.key, []).append(
+                        (i, vote)
+                    )
+        self.keys = list(good | bad)
+        self.candidates = len(good)
+        placed = [good.get(key) or bad[key] for key in self.keys]
+        self.votes = [[vote for _, vote in votes] for votes in placed]
+        self._nearest = np.array([votes[0][0] for votes in placed], int)
+        self._good, self._good_count = self._tally(good)
+        self._bad, self._bad_count = self._tally(bad)
+        self.kinds = [self.kind(votes[0]) for votes in self.votes]
+        numbers = {kind: number for number, kind in enumerate(self.kinds)}
+        numbered = np.array([numbers[kind] for kind in self.kinds])
+        self._same = numbered[:, None] == numbered
+        self._answers = np.stack([votes[0].answer.vector for votes in self.votes])
+        self._agreement = self._same if labels else self.agreement([v[0] for v in self.votes])
+
+    def kind(self, vote: Vote) -> str:
+        """Answers of one kind count as the same answer."""
+        return vote.answer.key if self.labels else vote.shape
+
+    def _tally(self, votes: dict[str, list[tuple[int, Vote]]]) -> tuple[Floats, Floats]:
+        """The sum of signs and the count of votes, by neighbour and answer."""
+        sums, counts = np.zeros((2, len(self._to_query), len(self.keys)))
+        for a, key in enumerate(self.keys):
+            for i, vote in votes.get(key, ()):
+                # However noisy the bank, a correction holds for its own question.
+                binding = vote.replaces and self._to_query[i] >= corrections.SAME_QUESTION
+                weight = _MOST_REPEATS if binding else 1
+                sums[i, a] += weight * vote.sign
+                counts[i, a] += weight
+        return sums, counts
+
+    def agreement(self, votes: Sequence[Vote]) -> Floats:
+        vectors = np.stack([vote.answer.vector for vote in votes])
+        meaning = overlap.rescaled(vectors @ vectors.T, self.near.unrelated)
+        shape = overlap.cosines([vote.shape_features for vote in votes])
+        similarity = (1 - _SHAPE_SHARE) * meaning + _SHAPE_SHARE * shape
+        return np.asarray(np.exp(_AGREEMENT_SHARPNESS * (similarity - 1)))
+
+    def scores(self, noise: float) -> Scores:
+        votes, support, objection, variance = self._regress(noise)
+        is_candidate = np.arange(len(self.keys)) < self.candidates
+        rivals, allies = ~self._same & is_candidate, self._same & is_candidate
+        similarity = self._to_query[self._nearest]
+        on_topic = overlap.rescaled(self._answers @ self.near.vector, self.near.unrelated)
+        closeness = np.exp(10 * self._to_query)[:, None] * (self._good_count > 0)
+        mass = closeness.sum(axis=0)
+        signals = {
+            "votes": votes,
+            "support": support,
+            "margin": support - (rivals * support).max(axis=1).clip(0),
+            "objection": objection,
+            "agreement": self._agreement @ mass / max(mass.sum(), 1e-9),
+            "uncertainty": np.full(len(votes), np.sqrt(max(variance, 0))),
+            "similarity": similarity,
+            "meaning": self.near.cosines[-1, self._nearest],
+            "lead": similarity - (rivals * similarity).max(axis=1).clip(0),
+            "on_topic": on_topic,
+            "cases": np.log1p(allies @ (self._good_count > 0).sum(axis=0)),
+            "neighbours": np.full(len(votes), np.log(len(self._to_query))),
+        }
+        parts = {"votes": votes, "on_topic": _ON_TOPIC_WEIGHT * on_topic}
+        if not self.labels:
+            parts["similarity"] = _SIMILARITY_WEIGHT * similarity
+        return Scores(parts, np.stack([signals[name] for name in SIGNALS], axis=1))
+
+    def _regress(self, noise: float) -> tuple[Floats, Floats, Floats, float]:
+        """Each answer's score by agreement and by kind, what failures took, and the variance.
+
+        A success speaks about every answer, but a failure only about its own. So the successes
+        are solved once, and each answer is then conditioned on its own failures.
+        """
+        kernel = np.exp(_KERNEL_SHARPNESS * (self.near.similarities - 1))
+        counts = self._good_count.sum(axis=1)
+        good = np.flatnonzero(counts)
+        bad = np.append(np.flatnonzero(self._bad_count.any(axis=1)), -1)  # and the query
+        among = kernel[np.ix_(good, good)] + np.diag(noise / counts[good].clip(max=_MOST_REPEATS))
+        across = kernel[np.ix_(good, bad)]
+        weights = np.linalg.solve(among, across)
+        expected = weights.T @ (self._good[good] / counts[good, None])
+        means = np.stack([expected @ self._agreement, expected @ self._same])
+        covariance = kernel[np.ix_(bad, bad)] - across.T @ weights
+        scores = means[:, -1].copy()
+        for a in np.flatnonzero(self._bad_count.any(axis=0)):
+            own = np.flatnonzero(self._bad_count[bad[:-1], a])
+            count = self._bad_count[bad[own], a]
+            spread = covariance[np.ix_(own, own)] + np.diag(noise / count.clip(max=_MOST_REPEATS))
+            surprise = self._bad[bad[own], a] / count - means[:, own, a]
+            scores[:, a] += surprise @ np.linalg.solve(spread, covariance[own, -1])
+        return scores[0], scores[1], (means[1, -1] - scores[1]).clip(0), float(covariance[-1, -1])
+
+    def best_first(self, scores: Scores) -> list[int]:
+        """The answers that have a good vote."""
+        return list(np.argsort(-scores.total[: self.candidates], kind="stable").tolist())

@@ -1,0 +1,97 @@
+"""What case ranking works on: a query, the stored questions near it, and their votes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from langchain_memento import language
+from langchain_memento.ranking import overlap
+from langchain_memento.ranking.overlap import Features, Floats
+
+NEIGHBOURS = 128
+_WORD_SHARE = 0.2
+_TOKENS_IN_A_TEMPLATE = 5
+
+
+@dataclass(eq=False)
+class Question:
+    text: str
+
+    @cached_property
+    def features(self) -> Features:
+        return overlap.features(self.text)
+
+
+@dataclass(eq=False)
+class Answer:
+    text: str
+    vector: Floats
+
+    @cached_property
+    def key(self) -> str:
+        return language.answer_key(self.text)
+
+
+@dataclass(eq=False)
+class Vote:
+    """A case's say on an answer to its question: `sign` runs from -1 (bad) to 1 (good).
+
+    A correction is a good vote that `replaces` an answer, beside a bad vote on that answer.
+    """
+
+    case: int
+    question: Question
+    answer: Answer
+    sign: float
+    order: tuple[int, int]
+    replaces: Answer | None = None
+
+    @cached_property
+    def _template(self) -> list[str] | None:
+        said = language.tokens(overlap.ends(self.answer.text))
+        copied = set(language.words(overlap.ends(self.question.text)))
+        kept = [token for token in said if token not in copied]
+        return kept if len(kept) >= max(_TOKENS_IN_A_TEMPLATE, len(said) / 2) else None
+
+    @cached_property
+    def shape(self) -> str:
+        """The answer without the words it copied from the question.
+
+        One query written for Ohio and for Texas has one shape, so each supports the other.
+        """
+        return self.answer.key if self._template is None else " ".join(self._template)
+
+    @cached_property
+    def shape_features(self) -> Features:
+        return overlap.hashed(self.shape.split())
+
+
+@dataclass(eq=False)
+class Neighbour:
+    """A stored question. Repeats of it collapse here, and their votes add up."""
+
+    question: Question
+    vector: Floats
+    votes: list[Vote]
+
+
+@dataclass(eq=False)
+class Neighbourhood:
+    """Matrices cover the neighbours, with the query in the last row and column."""
+
+    query: Question
+    vector: Floats
+    neighbours: list[Neighbour]
+    unrelated: float
+
+    @cached_property
+    def cosines(self) -> Floats:
+        vectors = np.stack([*(n.vector for n in self.neighbours), self.vector])
+        return overlap.rescaled(vectors @ vectors.T, self.unrelated)
+
+    @cached_property
+    def similarities(self) -> Floats:
+        questions = [*(n.question for n in self.neighbours), self.query]
+        shared = overlap.cosines([question.features for question in questions])
+        return ((1 - _WORD_SHARE) * self.cosines + _WORD_SHARE * shared).astype(np.float64)

@@ -1,0 +1,25 @@
+"""Weighs a frozen model's probabilities against what memory has learnt."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+# Chosen on thumbs-only runs over training questions.
+_MEMORY_WEIGHT = 20.0
+_LEAST_PROBABILITY = 1e-5  # so that a correction can win where the model gave it no chance
+_UNRELATED, _RELATED = 0.1, 0.35
+
+
+def combine(
+    prior: Mapping[str, float], memory: Mapping[str, tuple[float, float]]
+) -> dict[str, float]:
+    """Each answer's probability. `memory` gives its score and its nearest case's similarity."""
+    total = sum(prior.values())
+    answers = list({**prior, **memory})
+    believed = np.array([prior.get(answer, 0.0) / total for answer in answers])
+    score, similarity = np.array([memory.get(answer, (0.0, 0.0)) for answer in answers]).T
+    # The kernel never falls to zero, but a case about something else must have no say.
+    say = ((similarity - _UNRELATED) / (_RELATED - _UNRELATED)).clip(0, 1)
+    shift = _MEMORY_WEIGHT * score * say
+    odds = np.where(shift > 0, believed.clip(_LEAST_PROBABILITY), believed) * np.exp(shift)
+    return dict(zip(answers, (odds / odds.sum()).tolist(), strict=True))

@@ -1,0 +1,202 @@
+"""Chooses what goes into a prompt, within its budget."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+
+from langchain_memento import language
+from langchain_memento.checks import to_datetime
+from langchain_memento.embeddings import gist
+from langchain_memento.engine import Engine
+from langchain_memento.recall import prompt, turns
+from langchain_memento.recall.cases import RankedCases
+from langchain_memento.recall.prompt import Wording
+from langchain_memento.recall.query import Query, window
+from langchain_memento.recall.standing import Standing
+from langchain_memento.recall.turns import Hit, Said
+from langchain_memento.records import Context, Recalled
+from langchain_memento.store.rows import Row
+
+_TURNS = 5
+_TURNS_CONSIDERED = 30
+_TOKENS_A_MESSAGE = 4
+_SHORTEST_CUT = 40
+
+
+@dataclass(frozen=True)
+class Layout:
+    wording: Wording
+    count_tokens: Callable[[str], int]
+
+
+@dataclass(frozen=True)
+class _Draft:
+    """What has been chosen so far. `quotes` are keyed by their turn's time and pk."""
+
+    cases: list[tuple[Recalled, str]] = field(default_factory=list)
+    window: list[tuple[Row, BaseMessage]] = field(default_factory=list)
+    quotes: dict[tuple[int, int], str] = field(default_factory=dict)
+    hits: list[Hit] = field(default_factory=list)
+
+
+class ContextBuilder:
+    """The budget goes to the best case, then the window, the other cases and past turns."""
+
+    def __init__(self, engine: Engine, query: Query, layout: Layout, max_tokens: int) -> None:
+        self._engine, self._query, self._layout, self._budget = engine, query, layout, max_tokens
+        self._draft = _Draft()
+
+    def build(self, session: str | None, k: int, min_confidence: float) -> Context:
+        query = self._query
+        ranked = RankedCases(self._engine, query, k)
+        cases = ranked.best(k, min_confidence)
+        standing = Standing(self._engine, query, ranked.neighbours, cases)
+        recent = window(self._engine, query.scope, session) if session else []
+        # "Yes please" is answered by the window, not by other times that it was said.
+        hits = []
+        if not language.is_assent(query.text):
+            hits = turns.ranked(self._engine, query, _TURNS_CONSIDERED, {row.pk for row in recent})
+        hits = [hit for hit in hits if hit.related]
+
+        for case in cases[:1]:
+            self._add(partial(self._with_case, case), self._budget * 3 // 4 if recent else None)
+        room = self._budget - self._tokens(self._draft)
+        self._add_window(recent, standing, self._budget - room // 3 * bool(hits or cases[1:]))
+        for case in cases[1:]:
+            self._add(partial(self._with_case, case), whole=True)
+        self._add_turns(hits, standing)
+        return self._context()
+
+    def window_only(self, session: str) -> Context:
+        recent = window(self._engine, self._query.scope, session)
+        self._add_window(recent, Standing(self._engine, self._query, [], []), self._budget)
+        return self._context()
+
+    def _context(self) -> Context:
+        draft, query = self._draft, self._query
+        return Context(
+            text=self._text(draft),
+            messages=[message for _, message in draft.window],
+            cases=[case for case, _ in draft.cases],
+            turns=[hit.recalled() for hit in draft.hits],
+            window=[row.record() for row, _ in draft.window],
+            tokens=self._tokens(draft),
+            _origin=(query.scope, query.epoch),
+        )
+
+    def _text(self, draft: _Draft) -> str:
+        quotes = [quote for _, quote in sorted(draft.quotes.items())]
+        return prompt.block(self._layout.wording, [entry for _, entry in draft.cases], quotes)
+
+    def _tokens(self, draft: _Draft) -> int:
+        count, text = self._layout.count_tokens, self._text(draft)
+        messages = sum(count(str(m.content)) + _TOKENS_A_MESSAGE for _, m in draft.window)
+        return messages + (count(text) if text else 0)
+
+    def _add(
+        self, grown: Callable[[int | None], _Draft], budget: int | None = None, whole: bool = False
+    ) -> bool:
+        """Take `grown(None)` if it fits, or else `grown(limit)` with its texts cut to a limit."""
+        budget = self._budget if budget is None else budget
+        limit: int | None = None
+        while self._tokens(draft := grown(limit)) > budget:
+            limit = 4 * budget if limit is None else limit * 3 // 4
+            if whole or limit < _SHORTEST_CUT:
+                return False
+        self._draft = draft
+        return True
+
+    def _with_case(self, case: Recalled, limit: int | None) -> _Draft:
+        entry = prompt.case_entry(self._layout.wording, case, limit)
+        return replace(self._draft, cases=[*self._draft.cases, (case, entry)])
+
+    def _add_window(self, rows: Sequence[Row], standing: Standing, budget: int) -> None:
+        exchanges: list[list[tuple[Row, str]]] = []
+        before = None
+        for row in rows:
+            said = Said(row, row.body["text"], gist(row.vectors["text"])[0])
+            verdict = standing.of(said, before)
+            text = said.passage
+            if verdict:
+                text = verdict.correction or self._layout.wording.withheld
+            if not exchanges or _role(row) != "assistant":
+                exchanges.append([])
+            exchanges[-1].append((row, text))
+            before = said
+        for exchange in reversed(exchanges):
+            if not self._add(partial(self._with_exchange, exchange), budget):
+                break
+
+    def _with_exchange(self, exchange: list[tuple[Row, str]], limit: int | None) -> _Draft:
+        added = [(row, _message(row, prompt.cut(text, limit))) for row, text in exchange]
+        return replace(self._draft, window=added + self._draft.window)
+
+    def _add_turns(self, hits: list[Hit], standing: Standing) -> None:
+        cases = {case.record.id for case, _ in self._draft.cases if not case.record.shared}
+        seen = {_identity(row, str(message.content)) for row, message in self._draft.window}
+        for case, _ in self._draft.cases:
+            seen.add(("user", language.canonical(case.record.input)))
+            seen.add(("assistant", language.canonical(case.answer or "")))
+        for hit in hits:
+            if len(self._draft.hits) == _TURNS:
+                break
+            lines = self._lines(hit, standing)
+            identities = {_identity(row, text) for row, text in lines}
+            if identities <= seen or hit.said.row.body.get("case_id") in cases:
+                continue
+            in_window = {row.pk for row, _ in self._draft.window}
+            lines = [(row, text) for row, text in lines if row.pk not in in_window]
+            if self._add(partial(self._with_quotes, hit, lines), whole=bool(self._draft.hits)):
+                seen |= identities
+
+    def _lines(self, hit: Hit, standing: Standing) -> list[tuple[Row, str]]:
+        """The turn, with an answer's question or a question's answer, less what was wrong."""
+        said, before, after = hit.said, hit.before, hit.after
+        pair: tuple[Said | None, Said] = (None, said)
+        if before and (_role(said.row) == "assistant" or language.is_question(before.passage)):
+            pair = (before, said)
+        if after and _role(said.row) != "assistant" and language.is_question(said.passage):
+            pair = (said, after)
+        question, answer = pair
+        lines = []
+        if question:
+            if _role(question.row) == "assistant" and standing.of(question, None):
+                question = None
+            else:
+                lines.append((question.row, question.passage))
+        verdict = standing.of(answer, question)
+        if verdict is None:
+            return [*lines, (answer.row, answer.passage)]
+        if verdict.correction:
+            return [*lines, (answer.row, verdict.correction)]
+        return [line for line in lines if not language.is_question(line[1])]
+
+    def _with_quotes(self, hit: Hit, lines: list[tuple[Row, str]], limit: int | None) -> _Draft:
+        quotes = {
+            (row.at, row.pk): prompt.turn_entry(
+                self._layout.wording,
+                row.body["speaker"],
+                prompt.cut(text, limit),
+                to_datetime(row.at),
+            )
+            for row, text in lines
+        }
+        return replace(
+            self._draft, quotes=self._draft.quotes | quotes, hits=[*self._draft.hits, hit]
+        )
+
+
+def _role(row: Row) -> str | None:
+    return language.role(row.body["speaker"])
+
+
+def _identity(row: Row, text: str) -> tuple[str, str]:
+    return _role(row) or row.body["speaker"], language.canonical(text)
+
+
+def _message(row: Row, text: str) -> BaseMessage:
+    if _role(row) == "assistant":
+        return AIMessage(text)
+    return HumanMessage(text if _role(row) else f"{row.body['speaker']}: {text}")

@@ -1,0 +1,75 @@
+"""A query as the read path sees it, and the window that a follow-up refers to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from langchain_memento import checks, language
+from langchain_memento.embeddings import Signature, gist, unit
+from langchain_memento.engine import Engine
+from langchain_memento.records import Scope
+from langchain_memento.store.rows import Row, Vectors
+from langchain_memento.store.snapshot import Snapshot
+
+_TURNS_BACK = 12
+
+
+@dataclass(frozen=True)
+class Topic:
+    """What a follow-up refers to: the last exchange, and the turns back to a full question."""
+
+    turns: list[Row]
+
+    @property
+    def vector(self) -> Vectors:
+        """The last turn counts double, since "yes please" answers that one."""
+        gists = [gist(turn.vectors["text"])[0] for turn in self.turns]
+        return unit(np.asarray(gists[-1] + unit(np.sum(gists[:-1] or gists, axis=0)) / 2))
+
+    @property
+    def text(self) -> str:
+        return " ".join(turn.body["text"][: language.CHUNK_CHARACTERS] for turn in self.turns)
+
+
+@dataclass(frozen=True)
+class Query:
+    """`topic` is set only for a follow-up with something before it."""
+
+    scope: Scope
+    epoch: int
+    text: str
+    vector: Vectors
+    topic: Topic | None
+    filter: dict[str, Any]
+    model: Signature
+
+
+def topic_of(snapshot: Snapshot, scope: Scope, session: str | None, text: str) -> Topic | None:
+    if session is None or not language.is_follow_up(text):
+        return None
+    turns = snapshot.last_turns(scope, session, _TURNS_BACK)
+    start = max(len(turns) - 2, 0)
+    while start >= 2 and language.is_follow_up(turns[start].body["text"]):
+        start -= 2
+    return Topic(turns[start:]) if turns else None
+
+
+def prepare(engine: Engine, scope: Scope, text: object, session: object, filter: object) -> Query:
+    text, wanted = checks.text("query", text), checks.metadata("filter", filter)
+    session = None if session is None else checks.name("session_id", session)
+    model = engine.signature()
+    with engine.store.read() as snapshot:
+        epoch = snapshot.state(scope).epoch
+        topic = topic_of(snapshot, scope, session, text)
+    return Query(scope, epoch, text, engine.embedder.gists([text])[0][0], topic, wanted, model)
+
+
+def window(engine: Engine, scope: Scope, session: str) -> Sequence[Row]:
+    """The turns of the session's last exchanges, oldest first."""
+    size = engine.settings.window
+    with engine.store.read() as snapshot:
+        turns = snapshot.last_turns(scope, session, 2 * size)
+    asked = [i for i, turn in enumerate(turns) if language.role(turn.body["speaker"]) == "user"]
+    return turns[asked[-size] :] if len(asked) > size else turns

@@ -1,0 +1,134 @@
+"""One view's reads."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from langchain_memento import checks
+from langchain_memento.engine import Engine
+from langchain_memento.errors import NotFoundError
+from langchain_memento.recall import turns
+from langchain_memento.recall.cases import RankedCases
+from langchain_memento.recall.context import ContextBuilder, Layout
+from langchain_memento.recall.query import Query, prepare
+from langchain_memento.records import Context, Event, Recalled, Record, Scope, Stats, Suggestion
+from langchain_memento.store.rows import Row
+from langchain_memento.store.snapshot import Snapshot
+
+
+def require(snapshot: Snapshot, scope: Scope, id: object, *, vectors: bool = False) -> Row:
+    """The record that the view sees under this id."""
+    row = snapshot.visible(scope, checks.name("id", id), vectors=vectors)
+    if row is None:
+        raise NotFoundError(
+            f"no record has the id {id!r} in this view; it may have been forgotten, have expired,"
+            " or belong to another user's view"
+        )
+    return row
+
+
+class Reader:
+    def __init__(self, engine: Engine, scope: Scope) -> None:
+        self._engine, self._scope = engine, scope
+
+    def _log(self, query: Query, reason: str, found: Iterable[Recalled]) -> None:
+        self._engine.note_read(self._scope, query.epoch, reason, [one.record.id for one in found])
+
+    def cases(
+        self, text: str, session: str | None, filter: object, k: int, least: float
+    ) -> list[Recalled]:
+        k, least = checks.count("k", k), checks.share("min_confidence", least)
+        query = prepare(self._engine, self._scope, text, session, filter)
+        found = RankedCases(self._engine, query, k).best(k, least)
+        self._log(query, "recall_cases", found)
+        return found
+
+    def turns(self, text: str, session: str | None, filter: object, k: int) -> list[Recalled]:
+        k = checks.count("k", k)
+        query = prepare(self._engine, self._scope, text, session, filter)
+        found = [hit.recalled() for hit in turns.ranked(self._engine, query, k)]
+        self._log(query, "recall_turns", found)
+        return found
+
+    def suggestion(
+        self, text: str, session: str | None, filter: object, prior: object, least: float
+    ) -> Suggestion:
+        believed = None if prior is None else checks.prior(prior)
+        least = checks.share("min_confidence", least)
+        query = prepare(self._engine, self._scope, text, session, filter)
+        suggestion = RankedCases(self._engine, query, 1).suggestion(believed, least)
+        self._log(query, "suggest", suggestion.evidence)
+        return suggestion
+
+    def context(
+        self,
+        text: str,
+        session: str | None,
+        filter: object,
+        k: int,
+        least: float,
+        layout: Layout,
+        max_tokens: int,
+    ) -> Context:
+        k, least = checks.count("k", k), checks.share("min_confidence", least)
+        max_tokens = checks.count("max_tokens", max_tokens)
+        query = prepare(self._engine, self._scope, text, session, filter)
+        context = ContextBuilder(self._engine, query, layout, max_tokens).build(session, k, least)
+        self._log(query, "context", [*context.cases, *context.turns])
+        return context
+
+    def window(self, session: str, layout: Layout, max_tokens: int) -> Context:
+        """The window alone, for a caller who has no question."""
+        query = prepare(self._engine, self._scope, "the conversation so far", None, None)
+        return ContextBuilder(self._engine, query, layout, max_tokens).window_only(session)
+
+    def get(self, id: str) -> Record:
+        with self._engine.store.read() as snapshot:
+            return require(snapshot, self._scope, id).record()
+
+    def has(self, id: str) -> bool:
+        with self._engine.store.read() as snapshot:
+            return snapshot.own(self._scope, id) is not None
+
+    def records(self, kind: str | None, session: str | None, filter: object) -> Iterator[Record]:
+        return self._records(
+            None if kind is None else checks.name("kind", kind),
+            None if session is None else checks.name("session_id", session),
+            checks.metadata("filter", filter),
+        )
+
+    def _records(
+        self, kind: str | None, session: str | None, wanted: dict[str, Any]
+    ) -> Iterator[Record]:
+        last = None
+        while True:  # a page at a time, so that no transaction stays open under the caller
+            with self._engine.store.read() as snapshot:
+                rows = snapshot.page(self._scope, kind, last)
+            if not rows:
+                return
+            last = rows[-1]
+            yield from (
+                r.record() for r in rows if session in (None, r.session) and r.matches(wanted)
+            )
+
+    def events(self, after: int) -> Iterator[Event]:
+        after = checks.count("after", after)
+        self._engine.store.flush_reads()
+        return self._events(after)
+
+    def _events(self, after: int) -> Iterator[Event]:
+        while True:
+            with self._engine.store.read() as snapshot:
+                events = snapshot.events(self._scope, after)
+            if not events:
+                return
+            after = events[-1].seq
+            yield from events
+
+    def users(self, limit: int = -1) -> list[str]:
+        with self._engine.store.read() as snapshot:
+            return snapshot.users(self._scope.tenant, limit)
+
+    def stats(self) -> Stats:
+        with self._engine.store.read() as snapshot:
+            counts, model = snapshot.counts(self._scope), snapshot.setting("embedder")
+        return Stats(*counts, model and model["name"], self._engine.background.error)

@@ -1,0 +1,166 @@
+"""Finds and ranks a view's past turns."""
+
+import re
+from collections.abc import Iterable, Set
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from langchain_memento import language
+from langchain_memento.engine import Engine, Reranker
+from langchain_memento.errors import ModelError
+from langchain_memento.index.cases import with_topic
+from langchain_memento.index.turns import TurnIndex, TurnQuery
+from langchain_memento.ranking import overlap, turns, updates
+from langchain_memento.ranking.overlap import Floats
+from langchain_memento.recall import dates
+from langchain_memento.recall.query import Query
+from langchain_memento.records import Recalled
+from langchain_memento.store.rows import Row, Vectors
+
+_MOST_TERMS = 64
+_RERANKED = 30
+_RERANKER_WEIGHT = 0.3  # for logits; chosen on LoCoMo's conversations 0 to 4
+_LEAD_IN = 150
+
+
+@dataclass(frozen=True)
+class Said:
+    """A turn, with the part of it that bears on the query."""
+
+    row: Row
+    passage: str
+    vector: Vectors
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A ranked turn, and the turns beside it. `related` says whether it is about the query."""
+
+    said: Said
+    before: Said | None
+    after: Said | None
+    parts: dict[str, float]
+    related: bool
+
+    def recalled(self) -> Recalled:
+        why = sorted(self.parts, key=lambda name: -self.parts[name])[:3]
+        return Recalled(
+            self.said.row.record(),
+            sum(self.parts.values()),
+            self.parts,
+            why=f"Mostly by {', '.join(why).replace('_', ' ')}.",
+        )
+
+
+def turn_query(engine: Engine, query: Query) -> TurnQuery:
+    with engine.indexes.current(query.scope, TurnIndex, query.model.width) as index:
+        speakers = list(index.speakers)
+    text, named = _in_first_person(overlap.ends(query.text), speakers)
+    vector = engine.embedder.gists([text])[0][0] if named else query.vector
+    if not named:
+        addressed = dict(zip(("user", "assistant"), language.persons(text), strict=True))
+        named = {name for name in speakers if addressed.get(language.role(name) or "")}
+    worded = text
+    if query.topic:
+        topic = query.topic.vector
+        vector = topic if language.is_assent(text) else with_topic(vector, topic)
+        worded = f"{text} {query.topic.text}"
+    return TurnQuery(
+        vector=vector,
+        terms=list(dict.fromkeys(language.terms(worded)))[:_MOST_TERMS],
+        speakers=named,
+        period=dates.period(text, datetime.now(UTC)),
+        asks_for_time=language.asks_for_time(text),
+        unrelated=query.model.unrelated,
+    )
+
+
+def _in_first_person(text: str, speakers: Iterable[str]) -> tuple[str, set[str]]:
+    """People say "I", not their names: a name would find the turns spoken *to* its owner."""
+    named = set()
+    for name in speakers:
+        if language.role(name) is None and len(name) > 1 and name.casefold() in text.casefold():
+            pattern = rf"(?<!\w){re.escape(name)}(['\u2019]s)?(?!\w)"
+            text, count = re.subn(pattern, lambda m: "my" if m[1] else "I", text, flags=re.I)
+            if count:
+                named.add(name)
+    return text, named
+
+
+def ranked(engine: Engine, query: Query, k: int, hidden: Set[int] = frozenset()) -> list[Hit]:
+    """The best `k` turns, leaving out the `hidden` ones."""
+    asked, settings = turn_query(engine, query), engine.settings
+    with engine.indexes.current(query.scope, TurnIndex, query.model.width) as index:
+        found = index.pool(asked, k, query.filter, hidden)
+        if found is None:
+            return []
+        rows, pool = found
+        parts = turns.parts(pool, settings.half_life, settings.importance_weight)
+        written = np.array([row.pk for row in rows], float)
+        scores = np.sum(list(parts.values()), axis=0)
+        leading = np.lexsort((-written, -scores))[: max(k, _RERANKED)].tolist()
+
+        def said(row: Row | None) -> Said | None:
+            return (
+                _said(row, index.chunks(row), asked) if row and row.matches(query.filter) else None
+            )
+
+        trios = {
+            i: (
+                _said(rows[i], index.chunks(rows[i]), asked),
+                said(index.beside(rows[i], "before")),
+                said(index.beside(rows[i], "after")),
+            )
+            for i in leading
+        }
+    if settings.reranker:
+        top = leading[:_RERANKED]
+        parts["reranker"] = np.zeros(len(rows))
+        parts["reranker"][top] = _rerank(settings.reranker, query, [trios[i][:2] for i in top])
+        scores = scores + parts["reranker"]
+    related = pool.related[: len(rows)]
+    if not asked.period and not language.asks_about_past(overlap.ends(query.text)):
+        parts["update"] = updates.lift(pool, scores, written, asked.unrelated)
+        scores, related = scores + parts["update"], related | (parts["update"] > 0)
+    return [
+        Hit(*trios[i], {name: float(values[i]) for name, values in parts.items()}, bool(related[i]))
+        for i in sorted(leading, key=lambda i: -scores[i])[:k]
+    ]
+
+
+def _said(row: Row, chunks: Vectors, asked: TurnQuery) -> Said:
+    text = row.body["text"]
+    if len(chunks) == 1:
+        return Said(row, text, chunks[0])
+    spans, wanted = language.chunks(text), set(asked.terms)
+    holds = np.array([[t in terms for t in wanted] for terms in _terms(text, spans)], float)
+    by_words = holds @ (1 / holds.sum(axis=0).clip(1)) / max(len(wanted), 1)
+    best = int(np.argmax(overlap.rescaled(chunks @ asked.vector, asked.unrelated) + by_words))
+    start, end = spans[best]
+    return Said(row, "… " * (start > 0) + text[start:end] + " …" * (end < len(text)), chunks[best])
+
+
+def _terms(text: str, spans: list[tuple[int, int]]) -> Iterable[set[str]]:
+    return (set(language.terms(text[start:end])) for start, end in spans)
+
+
+def _rerank(reranker: Reranker, query: Query, pairs: list[tuple[Said, Said | None]]) -> Floats:
+    """Never negative, so the turns that were not reranked stay behind."""
+
+    def line(said: Said) -> str:
+        return f"{said.row.body['speaker']}: {said.passage}"
+
+    texts = [
+        f"{line(before)[-_LEAD_IN:]} {line(said)}" if before else line(said)
+        for said, before in pairs
+    ]
+    question = f"{query.topic.text} {query.text}" if query.topic else overlap.ends(query.text)
+    try:
+        scores = np.asarray(reranker(question, texts), float).reshape(len(texts))
+    except Exception as error:
+        raise ModelError(f"the reranker failed: {type(error).__name__}: {error}") from error
+    if not np.isfinite(scores).all():
+        raise ModelError("the reranker returned NaN or infinity")
+    return np.asarray(_RERANKER_WEIGHT * (scores - scores.min()))

@@ -1,0 +1,1 @@
+"""The truth: records, vectors and the event log, committed together."""

@@ -1,0 +1,126 @@
+"""What goes into the store and what comes out, whatever the database."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from langchain_memento.checks import to_datetime
+from langchain_memento.records import Record, Scope
+
+Vectors = NDArray[np.float32]
+
+
+class Relation(StrEnum):
+    """What the source of a link is to its target."""
+
+    PART_OF = "part_of"  # a turn of this case's exchange; they are removed together
+    COPY_OF = "copy_of"  # holds this case's text, and is removed with it
+    FOLLOWS = "follows"  # means nothing without this turn
+    OVERRIDES = "overrides"  # a private rating of this shared case
+    WAS_SHOWN = "was_shown"  # this record was in its prompt
+
+
+class Rating(NamedTuple):
+    at: int
+    reward: float
+    correction: str | None = None
+    note: str | None = None
+
+
+@dataclass(slots=True)
+class Draft:
+    """A record to be written. `digest` tells a retry from a clash of ids."""
+
+    id: str
+    kind: str
+    at: int
+    expires: int | None
+    importance: float
+    metadata: dict[str, Any]
+    session: str | None
+    body: dict[str, Any]
+    digest: str
+    rating: Rating | None = None
+    vectors: dict[str, Vectors] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """A stored record. Each part of `vectors` is a matrix, with a row for each chunk.
+
+    `rating` is the latest, with the correction that stands. `rated` orders ratings: it is
+    the time and sequence number of the standing correction, or else of the latest rating.
+    """
+
+    pk: int
+    scope: Scope
+    id: str
+    kind: str
+    at: int
+    expires: int | None
+    importance: float
+    metadata: dict[str, Any]
+    session: str | None
+    body: dict[str, Any]
+    digest: str
+    rating: Rating | None
+    rated: tuple[int, int]
+    overrides: int | None
+    vectors: dict[str, Vectors]
+
+    def matches(self, wanted: Mapping[str, Any]) -> bool:
+        return all(key in self.metadata and self.metadata[key] == v for key, v in wanted.items())
+
+    def record(self) -> Record:
+        """The caller's own copy."""
+        body, rating = self.body, self.rating
+        return Record(
+            id=self.id,
+            kind=self.kind,
+            owner=self.scope.user or None,
+            shared=self.scope.shared,
+            at=to_datetime(self.at),
+            metadata=copy.deepcopy(self.metadata),
+            importance=self.importance,
+            expires_at=None if self.expires is None else to_datetime(self.expires),
+            session_id=self.session,
+            text=body.get("text", ""),
+            speaker=body.get("speaker", ""),
+            case_id=body.get("case_id"),
+            input=body.get("input", ""),
+            output=body.get("output", ""),
+            steps=copy.deepcopy(body.get("steps")),
+            reward=rating.reward if rating else None,
+            correction=rating.correction if rating else None,
+            note=rating.note if rating else None,
+        )
+
+
+class ViewState(NamedTuple):
+    """Every write raises `revision`, and every erasure `epoch`. `ratings` counts all given."""
+
+    revision: int = 0
+    epoch: int = 0
+    ratings: int = 0
+
+
+class Fit(NamedTuple):
+    """Ranking parameters, and how many ratings the view had been given at the time."""
+
+    ratings: int
+    parameters: dict[str, Any]
+
+
+class Read(NamedTuple):
+    """A READ event that waits to be written."""
+
+    scope: Scope
+    epoch: int
+    at: int
+    reason: str
+    ids: list[str]

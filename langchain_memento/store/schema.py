@@ -1,0 +1,136 @@
+"""The SQLite file's format, as numbered migrations. A released migration never changes."""
+
+import sqlite3
+
+from langchain_memento.errors import InvalidValueError
+
+APPLICATION_ID = 0x4D4D4E54  # "MMNT"
+
+# Times are microseconds since 1970, UTC. AUTOINCREMENT keeps internal ids from being reused.
+_FORMAT_1 = """
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE tenants (tenant TEXT PRIMARY KEY, epoch INTEGER NOT NULL);
+CREATE TABLE views (
+    view INTEGER PRIMARY KEY AUTOINCREMENT,
+    tenant TEXT NOT NULL,
+    user TEXT NOT NULL,
+    shared INTEGER NOT NULL,
+    revision INTEGER NOT NULL DEFAULT 0,
+    epoch INTEGER NOT NULL DEFAULT 0,
+    ratings INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (tenant, user, shared)
+);
+CREATE TABLE records (
+    pk INTEGER PRIMARY KEY AUTOINCREMENT,
+    view INTEGER NOT NULL REFERENCES views,
+    id TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    key TEXT,
+    tier TEXT NOT NULL DEFAULT 'long',
+    importance REAL NOT NULL,
+    at INTEGER NOT NULL,
+    expires INTEGER,
+    session TEXT,
+    revision INTEGER NOT NULL,
+    digest TEXT NOT NULL,
+    metadata TEXT NOT NULL,
+    body TEXT NOT NULL,
+    UNIQUE (view, id)
+);
+CREATE INDEX records_by_revision ON records (view, kind, revision);
+CREATE INDEX records_by_time ON records (view, at);
+CREATE INDEX turns_by_session ON records (view, session, at) WHERE kind = 'turn';
+CREATE INDEX records_by_expiry ON records (view, expires) WHERE expires IS NOT NULL;
+CREATE UNIQUE INDEX records_by_key ON records (view, kind, key) WHERE key IS NOT NULL;
+CREATE TABLE versions (
+    record INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    revision INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (record, revision)
+);
+CREATE TABLE ratings (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    record INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    at INTEGER NOT NULL,
+    source TEXT NOT NULL DEFAULT 'person',
+    reward REAL NOT NULL,
+    correction TEXT,
+    note TEXT
+);
+CREATE INDEX ratings_by_record ON ratings (record);
+CREATE TABLE vectors (
+    record INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    part TEXT NOT NULL,
+    data BLOB NOT NULL,
+    PRIMARY KEY (record, part)
+);
+CREATE TABLE links (
+    source INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    relation TEXT NOT NULL,
+    target INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    details TEXT,
+    PRIMARY KEY (source, relation, target)
+) WITHOUT ROWID;
+CREATE INDEX links_by_target ON links (target, relation);
+CREATE TABLE tombstones (
+    record INTEGER PRIMARY KEY,
+    view INTEGER NOT NULL REFERENCES views,
+    kind TEXT NOT NULL,
+    revision INTEGER NOT NULL
+);
+CREATE INDEX tombstones_by_revision ON tombstones (view, kind, revision);
+CREATE TABLE cleared_windows (
+    view INTEGER NOT NULL REFERENCES views,
+    session TEXT NOT NULL,
+    revision INTEGER NOT NULL,
+    PRIMARY KEY (view, session)
+);
+CREATE TABLE fits (
+    view INTEGER PRIMARY KEY REFERENCES views,
+    ratings INTEGER NOT NULL,
+    parameters TEXT NOT NULL
+);
+CREATE TABLE events (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    view INTEGER NOT NULL REFERENCES views,
+    at INTEGER NOT NULL,
+    type TEXT NOT NULL,
+    id TEXT,
+    kind TEXT,
+    tier TEXT,
+    importance REAL,
+    reason TEXT NOT NULL,
+    details TEXT NOT NULL
+);
+CREATE INDEX events_by_view ON events (view)
+"""
+
+MIGRATIONS = [_FORMAT_1]
+
+
+def format_of(connection: sqlite3.Connection, location: str) -> int:
+    """The file's format, 0 when it is empty. Refuses one that is foreign or too new."""
+    application, version, tables = connection.execute(
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
+        " FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if application != APPLICATION_ID and (application or version or tables):
+        raise InvalidValueError(
+            f"{location} is not a Memento database but another program's; choose another path"
+        )
+    if version > len(MIGRATIONS):
+        raise InvalidValueError(
+            f"{location} is from a newer release (format {version}; this one reads up to"
+            f" {len(MIGRATIONS)}); upgrade langchain-memento"
+        )
+    return int(version)
+
+
+def migrate(connection: sqlite3.Connection, location: str) -> None:
+    """Bring the file up to date, inside the caller's write transaction."""
+    for migration in MIGRATIONS[format_of(connection, location) :]:
+        for statement in migration.split(";"):
+            connection.execute(statement)
+    connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")

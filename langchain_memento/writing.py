@@ -1,0 +1,269 @@
+"""The write path: embed outside the lock, then commit everything at once."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from langchain_memento import checks, drafts, refit
+from langchain_memento.embeddings import Embedder, gist
+from langchain_memento.engine import Engine
+from langchain_memento.errors import (
+    ErasedError,
+    InvalidTypeError,
+    InvalidValueError,
+    NotFoundError,
+    StorageError,
+)
+from langchain_memento.recall.query import topic_of
+from langchain_memento.recall.reading import require
+from langchain_memento.records import Context, Scope
+from langchain_memento.store.rows import Draft, Rating, Relation, Row
+from langchain_memento.store.snapshot import Snapshot
+from langchain_memento.store.transaction import Transaction
+
+_EMBEDDED = ("text", "input", "output")
+
+
+def embed(embedder: Embedder, records: Sequence[Draft | Row]) -> list[dict[str, Any]]:
+    """Each record's vectors, by part."""
+    texts = [_texts(record) for record in records]
+    said = [parts["text"] for parts in texts if "text" in parts]
+    chunks = dict(zip(said, embedder.chunks(said), strict=True))
+    rest = list({text: None for parts in texts for text in parts.values() if text not in chunks})
+    gists = dict(zip(rest, embedder.gists(rest), strict=True))
+    return [
+        {
+            part: chunks[text]
+            if part == "text"
+            else gists[text]
+            if text in gists
+            else gist(chunks[text])
+            for part, text in parts.items()
+        }
+        for parts in texts
+    ]
+
+
+def _texts(record: Draft | Row) -> dict[str, str]:
+    texts = {part: text for part, text in record.body.items() if part in _EMBEDDED}
+    if record.rating and record.rating.correction:
+        texts["correction"] = record.rating.correction
+    return texts
+
+
+class Writer:
+    """One view's writes."""
+
+    def __init__(self, engine: Engine, scope: Scope) -> None:
+        self._engine, self._scope = engine, scope
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Transaction]:
+        with self._engine.store.write() as transaction:
+            self._engine.claim(transaction)
+            transaction.remove_expired(self._scope)
+            yield transaction
+
+    def _embed(self, new: Sequence[Draft]) -> None:
+        self._engine.signature()
+        for draft, vectors in zip(new, embed(self._engine.embedder, new), strict=True):
+            draft.vectors = vectors
+
+    @staticmethod
+    def _is_new(snapshot: Snapshot, scope: Scope, draft: Draft) -> bool:
+        stored = snapshot.own(scope, draft.id)
+        if stored and stored.digest != draft.digest:
+            raise InvalidValueError(
+                f"the id {draft.id!r} is already used for other content; choose a new id"
+            )
+        return stored is None
+
+    def add(self, batch: Sequence[Draft], reason: str) -> list[str]:
+        with self._engine.store.read() as snapshot:
+            new = [draft for draft in batch if self._is_new(snapshot, self._scope, draft)]
+        if new:
+            self._embed(new)
+            with self._transaction() as transaction:
+                for draft in new:
+                    if self._is_new(transaction, self._scope, draft):
+                        transaction.insert(self._scope, draft, reason)
+        if any(draft.rating for draft in batch):
+            try:
+                refit.refit_if_due(self._engine, self._scope)
+            except StorageError as error:  # the cases are stored, so the caller must get their ids
+                self._engine.background.report("refitting", error)
+        return [draft.id for draft in batch]
+
+    def record(self, case: Draft, context: Context | None) -> str:
+        if context is not None and not isinstance(context, Context):
+            raise InvalidTypeError(
+                f"context must come from context(), got {type(context).__name__}"
+            )
+        scope, turns = self._scope, drafts.turns_of(case)
+        with self._engine.store.read() as snapshot:
+            epoch = self._epoch(snapshot, context)
+            if not self._is_new(snapshot, scope, case):
+                return case.id
+        self._embed([case, *turns])
+        with self._transaction() as transaction:
+            if transaction.state(scope).epoch != epoch:
+                raise ErasedError("this view was erased since it was read, so nothing was recorded")
+            if not self._is_new(transaction, scope, case):
+                return case.id
+            topic = topic_of(transaction, scope, case.session, case.body["input"])
+            if topic:
+                case.body["follow_up"], case.vectors["topic"] = True, topic.vector[None]
+            pk = transaction.insert(scope, case, "record")
+            for before in topic.turns if topic else ():
+                transaction.link(pk, Relation.FOLLOWS, before.pk)
+            for turn in turns:
+                transaction.link(transaction.insert(scope, turn, "record"), Relation.PART_OF, pk)
+            if context:
+                self._link_shown(transaction, pk, context)
+        return case.id
+
+    def _epoch(self, snapshot: Snapshot, context: Context | None) -> int:
+        if context is None or context._origin is None:
+            return snapshot.state(self._scope).epoch
+        scope, epoch = context._origin
+        if scope != self._scope:
+            raise InvalidValueError("context was read from another view; record it in that one")
+        return epoch
+
+    def _link_shown(self, transaction: Transaction, pk: int, context: Context) -> None:
+        shown = [recalled.record for recalled in (*context.cases, *context.turns)] + context.window
+        for rank, record in enumerate(shown):
+            if row := transaction.own(self._scope.visible[-record.shared], record.id):
+                # The answer's rating will say how well the first case's signals foretold it.
+                signals = context.cases[0].signals if context.cases and rank == 0 else None
+                transaction.link(pk, Relation.WAS_SHOWN, row.pk, signals)
+
+    def rate(self, id: str, rating: Rating) -> None:
+        scope = self._scope
+        with self._engine.store.read() as snapshot:
+            _require_case(snapshot, scope, id)
+        vectors = {}
+        if rating.correction:
+            self._engine.signature()
+            vectors["correction"] = self._engine.embedder.gists([rating.correction])[0]
+        with self._engine.store.write() as transaction:
+            if vectors:
+                self._engine.claim(transaction)
+            row = _require_case(transaction, scope, id)
+            pk = row.pk if row.scope == scope else self._override(transaction, row)
+            transaction.set_vectors(pk, vectors)
+            transaction.rate(pk, rating, "feedback")
+            due = refit.is_due(transaction, scope)
+        if due:
+            self._refit_later(scope)
+
+    def _refit_later(self, scope: Scope) -> None:
+        job = partial(refit.refit_if_due, self._engine, scope)
+        self._engine.background.submit("refitting", scope, job)
+
+    def _override(self, transaction: Transaction, shared: Row) -> int:
+        """A private case, under the same id, about the answer that the shared one gives."""
+        draft = _copy(shared, {"id": shared.id, "metadata": shared.metadata})
+        draft.expires, draft.rating = shared.expires, None
+        if shared.rating and shared.rating.correction:
+            draft.body = {**draft.body, "output": shared.rating.correction, "steps": None}
+            draft.vectors["output"] = draft.vectors.pop("correction")
+        transaction.remove_expired(self._scope)
+        pk = transaction.insert(self._scope, draft, "feedback")
+        transaction.link(pk, Relation.OVERRIDES, shared.pk)
+        for source in transaction.targets(shared.pk, Relation.COPY_OF):
+            transaction.link(pk, Relation.COPY_OF, source)
+        return pk
+
+    def publish(
+        self, id: str, input: str | None, output: str | None, options: Mapping[str, Any]
+    ) -> str:
+        scope, shared = self._scope, self._scope.visible[-1]
+        self._engine.signature()
+        with self._engine.store.read() as snapshot:
+            source = _require_case(snapshot, scope, id)
+        if source.scope.shared:
+            raise InvalidValueError(f"the case {id!r} is already shared")
+        if source.body.get("follow_up") and input is None:
+            raise InvalidValueError(
+                f"the input of {id!r} means nothing without the conversation before it;"
+                " pass input= with a question that stands alone"
+            )
+        draft = self._reworded(source, input, output, options)
+        answer = source.rating and source.rating.correction
+        verbatim = draft.body["input"] == source.body["input"] or draft.body["output"] in (
+            source.body["output"],
+            answer,
+        )
+        if verbatim and source.expires is not None:
+            draft.expires = min(source.expires, draft.expires or source.expires)
+        with self._transaction() as transaction:
+            if not transaction.by_pk(scope, [source.pk]):
+                raise NotFoundError(f"the case {id!r} was removed while it was being published")
+            transaction.remove_expired(shared)
+            if self._is_new(transaction, shared, draft):
+                pk = transaction.insert(shared, draft, "publish")
+                for target in (source.pk, *transaction.targets(source.pk, Relation.COPY_OF)):
+                    if verbatim:
+                        transaction.link(pk, Relation.COPY_OF, target)
+        self._refit_later(shared)
+        return draft.id
+
+    def _reworded(
+        self, source: Row, input: str | None, output: str | None, options: Mapping[str, Any]
+    ) -> Draft:
+        draft = _copy(source, options)
+        draft.body.pop("follow_up", None)
+        draft.vectors.pop("topic", None)
+        for part, text in (("input", input), ("output", output)):
+            if text is not None:
+                draft.body[part] = checks.text(part, text)
+                draft.body.pop("steps", None)  # their arguments may hold what was reworded
+                draft.vectors[part] = self._engine.embedder.gists([draft.body[part]])[0]
+        if output is not None:
+            draft.rating = Rating(draft.at, 1.0)
+            draft.vectors.pop("correction", None)
+        content = (source.pk, draft.digest, draft.body, draft.rating and draft.rating[1:])
+        draft.digest = hashlib.sha256(repr(content).encode()).hexdigest()
+        return replace(draft, id=draft.digest[:32])  # so a retry is a no-op
+
+    def clear_window(self, session: str) -> None:
+        with self._engine.store.write() as transaction:
+            transaction.clear_window(self._scope, session)
+
+    def forget(self, id: str) -> None:
+        with self._engine.store.write() as transaction:
+            row = require(transaction, self._scope, id)
+            if row.scope != self._scope:
+                raise NotFoundError(
+                    f"{id!r} is a shared case, not this view's own; rate it 0 to hide it here,"
+                    " or remove it for everyone with shared.forget"
+                )
+            transaction.remove(row.pk, "DELETE", "forget")
+
+    def erase(self, *, everyone: bool) -> None:
+        if not isinstance(everyone, bool):
+            raise InvalidTypeError(f"everyone must be True or False, got {everyone!r}")
+        with self._engine.store.write() as transaction:
+            transaction.erase(self._scope, everyone=everyone)
+        self._engine.indexes.drop(self._scope.tenant)
+        self._engine.embedder.clear()
+        self._engine.store.purge()
+
+
+def _require_case(snapshot: Snapshot, scope: Scope, id: str) -> Row:
+    row = require(snapshot, scope, id, vectors=True)
+    if row.kind != "case":
+        raise InvalidValueError(f"{id!r} is a {row.kind}, not a case; pass the id from record()")
+    return row
+
+
+def _copy(case: Row, options: Mapping[str, Any]) -> Draft:
+    """The case's texts, rating and vectors, without its session, metadata or note."""
+    draft = drafts.unrated_case(case.body["input"], case.body["output"], None, None, options)
+    draft.body, draft.vectors = dict(case.body), dict(case.vectors)
+    draft.rating = case.rating and Rating(draft.at, case.rating.reward, case.rating.correction)
+    return draft
