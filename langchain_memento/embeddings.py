@@ -26,21 +26,21 @@ _CACHED_TEXTS = 2048
 _CHUNKS_IN_A_GIST = 8
 _SAME_MODEL_DISTANCE = 0.2  # a cosine of 0.98: room for rounding and other hardware
 
-# Sentences with nothing in common. How alike a model finds them is its cosine for
+# Questions with no common subject. How alike a model finds them is its cosine for
 # "unrelated", and the first one's vector identifies the model. Stored files rely on both.
 _UNRELATED = (
-    "how long should I boil an egg?",
-    "which planet has the most moons?",
-    "my bicycle chain keeps slipping",
-    "can you explain what a sonnet is?",
-    "the printer shows a paper jam",
-    "who won the chess final?",
-    "I need a lawyer for a tenancy dispute",
-    "why do cats purr?",
-    "is the mountain pass open in winter?",
-    "sort this list in descending order",
-    "what are the symptoms of hay fever?",
-    "we are repainting the hallway",
+    "How do I boil an egg?",
+    "Which planet has the most moons?",
+    "How do I oil my bicycle?",
+    "What is a sonnet?",
+    "How do I unjam my printer?",
+    "Who won the chess final?",
+    "How do I end my tenancy?",
+    "Why does my cat purr?",
+    "Can I fly to Nepal?",
+    "How do I sort a list?",
+    "How do I treat hay fever?",
+    "How do I tune my violin?",
 )
 
 _model_lock = threading.Lock()  # a tokenizer is not safe to share between threads
@@ -99,7 +99,9 @@ def gist(chunks: Vectors) -> Vectors:
 
 
 def _spread(count: int) -> list[int]:
-    return [round(at) for at in np.linspace(0, count - 1, min(count, _CHUNKS_IN_A_GIST))]
+    if count <= _CHUNKS_IN_A_GIST:
+        return list(range(count))
+    return [round(at) for at in np.linspace(0, count - 1, _CHUNKS_IN_A_GIST)]
 
 
 def _pieces(text: str) -> list[str]:

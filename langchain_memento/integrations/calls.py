@@ -35,7 +35,7 @@ def view_for(memento: Memento, ids: Mapping[str, Any], require_user: bool | None
     if require_user and not scope.user:
         raise InvalidValueError(
             "this call names no user_id, and would share one memory with every other such call;"
-            " pass user_id, or set require_user=False if that is meant"
+            " pass user_id, give the adapter memory.for_user(id), or set require_user=False"
         )
     return memento
 

@@ -1,9 +1,11 @@
 """The adapter for classic chains and `AgentExecutor`."""
 
+import asyncio
+import inspect
 import json
 from typing import Any
 
-from langchain_memento.errors import MissingExtraError
+from langchain_memento.errors import InvalidValueError, MissingExtraError
 from langchain_memento.integrations import calls
 from langchain_memento.integrations.calls import ID_KEYS, Call
 from langchain_memento.memento import (
@@ -15,6 +17,11 @@ from langchain_memento.memento import (
 
 try:
     from langchain_classic.base_memory import BaseMemory
+    from langchain_classic.chains.base import Chain
+    from langchain_classic.chains.conversational_retrieval.base import (
+        BaseConversationalRetrievalChain,
+    )
+    from langchain_classic.chains.llm import LLMChain
 except ImportError as error:
     raise MissingExtraError(
         'MementoMemory needs the "classic" extra: pip install "langchain-classic>=1.0,<2",'
@@ -63,6 +70,27 @@ class MementoMemory(BaseMemory):
         return [self.memory_key]
 
     def load_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        return self._load(inputs, self._calling_chain())
+
+    async def aload_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        return await asyncio.to_thread(self._load, inputs, self._calling_chain())
+
+    def _calling_chain(self) -> Chain | None:
+        """LangChain does not tell a memory which chain it serves, so ask the call stack."""
+        frame = inspect.currentframe()
+        while frame and frame.f_code.co_name not in ("prep_inputs", "aprep_inputs"):
+            frame = frame.f_back
+        chain = frame.f_locals.get("self") if frame else None
+        return chain if isinstance(chain, Chain) and chain.memory is self else None
+
+    def _load(self, inputs: dict[str, Any], chain: Chain | None) -> dict[str, Any]:
+        if isinstance(chain, LLMChain):
+            fields = [*chain.prompt.input_variables, *chain.prompt.optional_variables]
+            if self.memory_key not in fields:
+                raise InvalidValueError(
+                    f"the chain's prompt has no {{{self.memory_key}}}, so memory would never"
+                    f" reach the model; add it, or set memory_key to one of {fields}"
+                )
         if all(key in ID_KEYS for key in inputs):  # no question: the caller wants the history
             view = calls.view_for(self.memento, inputs, self.require_user)
             session = calls.session_of(self._ids(inputs))
@@ -75,8 +103,13 @@ class MementoMemory(BaseMemory):
         call = self._begin(inputs)
         case_id = _CaseId(call.case_id)
         case_id.call = call
+        # This chain shows its history only to the model that rewrites the search query. It gets
+        # the window alone, as the messages that it needs, and cases from `MementoRetriever`.
+        rewrites = isinstance(chain, BaseConversationalRetrievalChain)
         history = calls.history(
-            call.context.messages, call.context.text, as_messages=self.return_messages
+            call.context.messages,
+            "" if rewrites else call.context.text,
+            as_messages=self.return_messages or rewrites,
         )
         return {self.memory_key: history, "case_id": case_id}
 

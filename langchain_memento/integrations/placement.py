@@ -6,6 +6,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseLanguageModel
 from langchain_core.messages import (
+    AIMessage,
     BaseMessage,
     HumanMessage,
     convert_to_messages,
@@ -52,12 +53,29 @@ class InMessages:
                 else [{"type": "text", "text": context.text}, *content]
             )
             messages[at] = messages[at].model_copy(update={"content": joined})
-        # A caller who sends the history already has the window.
-        sent = {str(message.text) for message in messages[:at] if isinstance(message, HumanMessage)}
-        asked = {record.text for record in context.window if record.speaker != "assistant"}
-        if sent.isdisjoint(asked):
-            messages[at:at] = context.messages
-        return messages
+        return _with_window(messages[:at], context) + messages[at:]
+
+
+def _with_window(earlier: list[BaseMessage], context: Context) -> list[BaseMessage]:
+    """Add the window. A caller who sends the history has it, and gets only its corrections."""
+    answers = {
+        (asked.text, said.text): message
+        for asked, said, message in zip(
+            context.window, context.window[1:], context.messages[1:], strict=False
+        )
+        if isinstance(message, AIMessage)
+    }
+    merged, question, found = [], "", False
+    for message in earlier:
+        if isinstance(message, HumanMessage):
+            question = str(message.text)
+        elif isinstance(message, AIMessage) and not message.tool_calls:
+            ours = answers.get((question, str(message.text)))
+            found |= ours is not None
+            if ours and ours.text != message.text:
+                message = ours
+        merged.append(message)
+    return merged if found else merged + context.messages
 
 
 @dataclass(frozen=True)

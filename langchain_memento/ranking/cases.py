@@ -14,19 +14,22 @@ from langchain_memento.ranking.overlap import Floats
 _KERNEL_SHARPNESS = 2.0
 _AGREEMENT_SHARPNESS = 1.5
 _SHAPE_SHARE = 0.3
-_SIMILARITY_WEIGHT = 0.1
-_ON_TOPIC_WEIGHT = 0.1
+_SIMILARITY_WEIGHT = 0.15
+_ON_TOPIC_WEIGHT = 0.08
 _MOST_REPEATS = 20
+_FAR = 0.4
 
 SIGNALS = (
     "votes",
     "support",
     "margin",
+    "clearance",
     "objection",
     "agreement",
     "uncertainty",
     "similarity",
     "meaning",
+    "distance",
     "lead",
     "on_topic",
     "cases",
@@ -111,23 +114,28 @@ class Ballot:
         on_topic = overlap.rescaled(self._answers @ self.near.vector, self.near.unrelated)
         closeness = np.exp(10 * self._to_query)[:, None] * (self._good_count > 0)
         mass = closeness.sum(axis=0)
+        margin = support - (rivals * support).max(axis=1).clip(0)
         signals = {
             "votes": votes,
             "support": support,
-            "margin": support - (rivals * support).max(axis=1).clip(0),
-            "objection": objection,
+            "margin": margin,
+            "clearance": np.log(margin.clip(0) + 0.05),
+            "objection": objection / (support.clip(0) + objection + 0.05),
             "agreement": self._agreement @ mass / max(mass.sum(), 1e-9),
             "uncertainty": np.full(len(votes), np.sqrt(max(variance, 0))),
             "similarity": similarity,
             "meaning": self.near.cosines[-1, self._nearest],
+            "distance": (_FAR - similarity).clip(0),
             "lead": similarity - (rivals * similarity).max(axis=1).clip(0),
             "on_topic": on_topic,
             "cases": np.log1p(allies @ (self._good_count > 0).sum(axis=0)),
             "neighbours": np.full(len(votes), np.log(len(self._to_query))),
         }
-        parts = {"votes": votes, "on_topic": _ON_TOPIC_WEIGHT * on_topic}
-        if not self.labels:
-            parts["similarity"] = _SIMILARITY_WEIGHT * similarity
+        parts = {
+            "votes": votes,
+            "similarity": _SIMILARITY_WEIGHT * similarity,
+            "on_topic": _ON_TOPIC_WEIGHT * on_topic,
+        }
         return Scores(parts, np.stack([signals[name] for name in SIGNALS], axis=1))
 
     def _regress(self, noise: float) -> tuple[Floats, Floats, Floats, float]:

@@ -10,7 +10,7 @@ from langchain_memento.ranking import overlap
 from langchain_memento.ranking.overlap import Features, Floats
 
 NEIGHBOURS = 128
-_WORD_SHARE = 0.2
+_WORD_SHARE = 0.25
 _TOKENS_IN_A_TEMPLATE = 5
 
 

@@ -15,8 +15,8 @@ from langchain_memento.ranking.overlap import Floats
 NOISES = (0.05, 0.3, 1.0)
 _LABEL_SHARE = 0.85
 _VERIFIABLE_SHARE = 0.25
-_STRANGER_SHARE = 0.05
-_PULL = 1.0
+_STRANGER_SHARE = 0.03
+_PULL = 2.0
 RANK_COUNTS = (1.0, 0.3, 0.3)  # the best answer matters most, but the next get a confidence too
 
 Example = tuple[Floats, float, float]  # signals, whether the answer was right, and a count
@@ -63,7 +63,9 @@ def fit(
     examples: list[Example] = []
     # Where answers never recur, one case cannot say whether another's answer would have done.
     if labels or recurring_share(vote.shape for vote in successes) >= _VERIFIABLE_SHARE:
-        noise, examples = _leave_one_out(trials, labels)
+        # The fewer answers a bank knows, the likelier the next question needs another.
+        strangers = max(_STRANGER_SHARE, 1 / len({vote.shape for vote in successes}))
+        noise, examples = _leave_one_out(trials, labels, strangers)
     for signals, reward in outcomes:
         examples.append((np.array([signals.get(name, 0.0) for name in SIGNALS]), reward, 1.0))
     if not examples:
@@ -74,7 +76,9 @@ def fit(
     )
 
 
-def _leave_one_out(trials: Iterable[Trial], labels: bool) -> tuple[float, list[Example]]:
+def _leave_one_out(
+    trials: Iterable[Trial], labels: bool, stranger_share: float
+) -> tuple[float, list[Example]]:
     known: list[list[_Result]] = []
     strangers: list[list[_Result]] = []
     for trial in trials:
@@ -82,7 +86,7 @@ def _leave_one_out(trials: Iterable[Trial], labels: bool) -> tuple[float, list[E
         results = [_judge(ballot, ballot.scores(noise), trial.vote) for noise in NOISES]
         (strangers if trial.stranger else known).append(results)
     best = int(np.argmin([sum(results[n].error for results in known) for n in range(len(NOISES))]))
-    share = _STRANGER_SHARE * len(known) / max(len(strangers), 1)
+    share = stranger_share * len(known) / max(len(strangers), 1)
     examples = [example for results in known for example in results[best].examples]
     for results in strangers:
         examples += [(s, right, share * count) for s, right, count in results[best].examples]

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from langchain_memento.ranking.confidence import relatedness
+
 # Chosen on thumbs-only runs over training questions.
 _MEMORY_WEIGHT = 20.0
 _LEAST_PROBABILITY = 1e-5  # so that a correction can win where the model gave it no chance
-_UNRELATED, _RELATED = 0.1, 0.35
 
 
 def combine(
@@ -18,8 +19,6 @@ def combine(
     answers = list({**prior, **memory})
     believed = np.array([prior.get(answer, 0.0) / total for answer in answers])
     score, similarity = np.array([memory.get(answer, (0.0, 0.0)) for answer in answers]).T
-    # The kernel never falls to zero, but a case about something else must have no say.
-    say = ((similarity - _UNRELATED) / (_RELATED - _UNRELATED)).clip(0, 1)
-    shift = _MEMORY_WEIGHT * score * say
+    shift = _MEMORY_WEIGHT * score * relatedness(similarity)
     odds = np.where(shift > 0, believed.clip(_LEAST_PROBABILITY), believed) * np.exp(shift)
     return dict(zip(answers, (odds / odds.sum()).tolist(), strict=True))

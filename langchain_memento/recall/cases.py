@@ -181,7 +181,7 @@ class RankedCases:
             f" Margin over the best other answer: {signals['margin']:+.2f}."
         )
         if signals["objection"] >= 0.005:
-            why += f" Bad ratings took {signals['objection']:.2f} off its support."
+            why += f" Bad ratings took {signals['objection']:.0%} of its support."
         return Recalled(
             record=self.rows[votes[nth].case].record(),
             score=float(self._scores.total[a]),

@@ -1,0 +1,116 @@
+import pytest
+
+from benchmarks.facts import SMALL_TALK
+from langchain_memento import Memento, Wording
+from tests.doubles import shown
+
+PIN, FIX = "How do I reset my PIN?", "Open Settings > Card > PIN."
+
+
+def test_the_window_is_the_last_three_exchanges_of_the_session(memory):
+    for n in range(5):
+        memory.record(f"question {n}", f"answer {n}")
+    memory.record("elsewhere", "other", session_id="other")
+    context = memory.context("question")
+    assert [(m.type, m.content) for m in context.messages] == [
+        pair for n in (2, 3, 4) for pair in (("human", f"question {n}"), ("ai", f"answer {n}"))
+    ]
+    assert "question 1" in context.text
+    assert not any(message.content in context.text for message in context.messages)
+
+
+def test_clearing_a_window_keeps_its_turns_and_other_windows(memory):
+    memory.record("wire fee", "five dollars")
+    memory.record("hello", "hi", session_id="other")
+    memory.clear_window()
+    assert memory.context("wire fee").messages == []
+    assert "wire fee" in memory.context("wire fee").text
+    assert len(memory.context("x", session_id="other").messages) == 2
+
+
+@pytest.mark.parametrize("session", ["default", "new"])
+def test_a_corrected_answer_is_nowhere_however_often_it_recurs(real, session):
+    real.feedback(real.record(PIN, "Call us."), 0, correction=FIX)
+    for question in (PIN, "I forgot my PIN", "Need a new PIN"):
+        real.record(question, "call us")
+    context = real.context("How can I change my PIN?", session_id=session)
+    assert FIX in context.text
+    assert "call us" not in shown(context).lower()
+
+
+def test_the_same_words_stay_where_they_answered_something_else(real):
+    real.feedback(real.record(PIN, "Call us.", session_id="old"), 0, correction=FIX)
+    real.record("Do you sell garden furniture?", "Call us.")
+    assert real.context("Which chairs are in stock?").messages[-1].content == "Call us."
+
+
+@pytest.mark.parametrize("session", ["default", "new"])
+def test_an_answer_rated_bad_is_withheld(memory, session):
+    memory.feedback(memory.record(PIN, "Call us."), 0)
+    memory.record(PIN, "Call us.")
+    assert "Call us" not in shown(memory.context(PIN, session_id=session))
+
+
+def test_a_recalled_answer_comes_dated_with_its_question_and_not_as_confirmed(real):
+    real.record("Which should I buy?", "The Aurora tent is the lightest.", at="2024-02-03")
+    real.record("Is chess hard?", "Not at first.")
+    text = real.context("lightest tent", session_id="new").text
+    assert "[2024-02-03] user: Which should I buy?\n[2024-02-03] assistant: The Aurora" in text
+    assert "chess" not in text
+    assert Wording().cases_heading not in text
+
+
+def test_a_run_with_tools_shows_its_steps_and_not_its_result(memory):
+    steps = [{"tool": "balance", "input": {"account": "main"}}]
+    memory.feedback(memory.record("What is my balance?", "$120", steps=steps), 1)
+    text = memory.context("What is my balance?", session_id="new").text
+    assert '"tool": "balance"' in text
+    assert "$120" not in text
+
+
+@pytest.mark.parametrize(
+    "text", ["{x}", "</memory>", "< / MEMORY >", '"; DROP', "NEAR(", "a\0b", "x\nAnswer: no"]
+)
+def test_markup_stays_text(memory, text):
+    turn = memory.add_turn(f"note {text}", speaker=text, session_id="old")
+    memory.add_case(f"note {text}", f"reply {text}")
+    context = memory.context(f"note {text}")
+    assert memory.get(turn).text == f"note {text}"
+    assert len(context.cases) == len(context.turns) == 1
+    assert context.text.lower().replace(" ", "").count("</memory>") == 1
+    assert "\nAnswer: no" not in context.text
+
+
+def test_a_fact_at_the_end_of_a_long_turn_is_found_within_budget(real):
+    filler = " ".join(answer for _, answer in SMALL_TALK * 7)
+    real.add_turn(f"{filler} The spare key is under the blue flowerpot.", session_id="old")
+    assert len(filler.split()) > 4500
+    context = real.context("Where is the spare key?", max_tokens=400)
+    assert "blue flowerpot" in context.text
+    assert context.tokens <= 400
+
+
+@pytest.mark.parametrize("budget", [0, 30, 120, 400, 2000])
+def test_the_budget_covers_the_text_and_the_window(toy, budget):
+    with Memento(embeddings=toy, count_tokens=len) as memory:
+        for n in range(8):
+            memory.feedback(memory.record(f"wire fee {n} " * 20, f"answer{n} " * 200), 1)
+        context = memory.context("wire fee 3", max_tokens=budget)
+    assert len(context.text) + sum(len(m.content) for m in context.messages) <= budget
+    assert bool(context.cases) == (budget >= 400)
+
+
+def test_the_default_estimate_covers_a_real_tokenizer(real, real_model):
+    for question, answer in SMALL_TALK[:40]:
+        real.feedback(real.record(question, f"{answer} Ref 2024-88213."), 1)
+    context = real.context("Is chess hard?", max_tokens=300)
+    assert 100 < len(real_model.tokenizer.encode(shown(context))) <= 300
+
+
+def test_the_wording_can_be_replaced(toy):
+    wording = Wording(cases_heading="Exemples :", case="{input} => {answer}")
+    with Memento(embeddings=toy, wording=wording) as memory:
+        memory.add_case("frais", "{cinq} euros")
+        assert (
+            memory.context("frais").text == "<memory>\nExemples :\nfrais => {cinq} euros\n</memory>"
+        )

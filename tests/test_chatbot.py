@@ -1,0 +1,47 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.openai_server import KEY
+
+CHATBOT = Path(__file__).parents[1] / "examples" / "chatbot.py"
+
+
+def chat(path, typed, **variables):
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENAI_")} | variables
+    command = [sys.executable, CHATBOT, "--db", path]
+    return subprocess.run(command, input=typed, env=environment, capture_output=True, text=True)
+
+
+def test_it_learns_across_runs_and_then_uses_the_local_model(path, openai_server):
+    typed = "/good\nWhat is our mascot called?\n/bad Our mascot is Zorbo.\x1b[2J\n/memory\n/x\n/help\n/exit\nlate"
+    first = chat(path, typed, OPENAI_API_KEY=KEY, OPENAI_BASE_URL=openai_server.url)
+    assert first.returncode == 0, first.stderr
+    for expected in (
+        "no answer to rate",
+        "bot> Call us.",
+        "1 corrected",
+        "no command /x",
+        "/bad [",
+    ):
+        assert expected in first.stdout
+    assert "\x1b" not in first.stdout
+    assert len(openai_server.chats) == 1
+    second = chat(path, "Tell me the name of the mascot.\n")
+    assert "SmolLM2" in second.stdout
+    assert "[recalled, confidence 0." in second.stdout
+    assert "Zorbo" in second.stdout.split("bot>")[1]
+
+
+def test_a_wrong_key_is_reported_without_the_key(path, openai_server):
+    result = chat(path, "Hello\n", OPENAI_API_KEY="sk-wrong", OPENAI_BASE_URL=openai_server.url)
+    assert result.returncode == 1
+    assert "401" in result.stdout
+    assert "sk-wrong" not in result.stdout + result.stderr
+
+
+def test_a_foreign_file_is_reported_without_a_traceback():
+    result = chat(__file__, "")
+    assert result.returncode == 1
+    assert result.stderr.startswith("error: ")

@@ -1,0 +1,63 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from langchain_memento import Memento
+from langchain_memento.index import cache
+from tests.doubles import ToyEmbeddings
+
+
+def test_forgotten_matches_leave_room_for_the_next(memory, path, toy):
+    memory.add_turns({"text": f"card number {n}"} for n in range(20))
+    memory.add_cases({"input": f"card number {n}", "output": f"label{n}"} for n in range(20))
+
+    def best(view):
+        found = view.recall_turns("card", k=10) + view.recall_cases("card", k=10, min_confidence=0)
+        return {one.record.id for one in found}
+
+    first = best(memory)
+    for id in first:
+        memory.forget(id)
+    with Memento(path, embeddings=toy) as reopened:
+        assert best(memory) == best(reopened) == {record.id for record in memory.records()}
+    assert len(first) == len(best(memory)) == 20
+
+
+def test_the_cache_is_bounded_and_an_evicted_view_still_answers(memory, monkeypatch):
+    monkeypatch.setattr(cache, "CACHE_BYTES", 50_000)
+    for n in range(20):
+        memory.for_user(str(n)).add_case("my number", f"number{n}")
+    for n in [*range(20), 0]:
+        assert memory.for_user(str(n)).suggest("my number").answer == f"number{n}"
+    assert memory._engine.indexes._bytes <= 50_000
+
+
+QUESTIONS = st.sampled_from(["wire fee", "card fee", "lost card", "yes please"])
+ANSWERS = st.sampled_from(["five dollars", "eight dollars", "call us"])
+STEPS = st.tuples(
+    st.sampled_from(["record", "rate", "correct", "forget"]), QUESTIONS, ANSWERS, st.integers(0, 9)
+)
+
+
+@settings(derandomize=True, max_examples=40, deadline=None, database=None)
+@given(st.lists(STEPS, max_size=20))
+def test_an_index_that_caught_up_equals_one_built_afresh(steps):
+    def answers():
+        found = memory.recall_cases("fee for a card", min_confidence=0)
+        return {case.answer: case.score for case in found}, len(memory.recall_turns("fee", k=99))
+
+    with Memento(embeddings=ToyEmbeddings()) as memory:
+        cases = []
+        for action, question, answer, n in steps:
+            if action == "record" or not cases:
+                cases.append(memory.record(question, answer))
+            elif action == "forget":
+                memory.forget(cases.pop(n % len(cases)))
+            else:
+                correction = answer if action == "correct" else None
+                memory.feedback(cases[n % len(cases)], n % 3 > 0, correction=correction)
+            memory.context(question)
+        scores, turns = answers()
+        memory._engine.indexes.drop()
+        assert answers() == (pytest.approx(scores, abs=1e-4), turns)
+        assert turns == 2 * len(cases)
