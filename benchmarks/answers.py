@@ -17,18 +17,9 @@ from langchain_memento.recall import prompt
 SYSTEM = ("system", "Reply with the label of the question's intent, and nothing else.")
 WORDINGS = {
     "default": Wording(),
-    "inline": Wording(
-        case="Question ({date}, confidence {confidence:.2f}): {input}\nAnswer: {answer}"
-    ),
-    "trailing": Wording(
-        case="Question: {input}\nAnswer: {answer}\n({date}, confidence {confidence:.2f})"
-    ),
-    "leading": Wording(
+    "tagged": Wording(heading="<memory>", footer="</memory>"),
+    "fields": Wording(
         case="({date}, confidence {confidence:.2f})\nQuestion: {input}\nAnswer: {answer}"
-    ),
-    "sentence": Wording(
-        cases_heading="Use these confirmed answers, adapting any details that differ.",
-        case='{date}, confidence {confidence:.2f}: the right answer to "{input}" is: {answer}',
     ),
 }
 Ask = Callable[[str], str]
@@ -70,8 +61,8 @@ def _ours(
 
     def ask(question: str) -> str:
         answer = bot.invoke([SYSTEM, ("human", question)], {"configurable": {"case_id": "asked"}})
-        for case in list(memory.records(kind="turn"))[:1]:
-            memory.forget(case.id)  # so that no test question helps with the next
+        if answer.text.strip():
+            memory.forget("asked")  # so that no test question helps with the next
         return answer.text
 
     return ask
@@ -102,7 +93,7 @@ def main() -> None:
         data.TASKS[options.task](options.data, options.split),
         CachedEmbeddings(options),
     )
-    model, labels = models.load(options.model, 10), sorted(data.by_label(task.stored))
+    model, labels = models.load(options.model, 9), sorted(data.by_label(task.stored))
     asked, clean = (
         data.shuffled(task.asked, 0)[: options.questions],
         data.few_each(task.stored, 10, 0),

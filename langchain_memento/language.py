@@ -17,6 +17,7 @@ _NUMBER = regex.compile(r"\d+(?:[.,:]\d+)*")
 _TOKEN = regex.compile(r"\d+(?:[.,:]\d+)+|\w+|[^\w\s.,;:!?'\"\u2019`]")
 _CODE = regex.compile(r"\b\w++(?:[-./]\w++)+")
 _DAY_OR_YEAR = regex.compile(r"\d\d?(?:st|nd|rd|th)?|(?:19|20)\d\d")
+_VALUE = regex.compile(r"""(?<!\w)(["'])[^"'\n]{1,60}\1|\b\d+\b|(?<=[\w,] )\p{Lu}\p{Ll}+""")
 _SPECIFIC = regex.compile(r"(?<=[\w,] )\p{Lu}\w+|\b(?=\w{0,40}\d)\w+")
 
 
@@ -124,6 +125,12 @@ def name_different_things(first: str, second: str) -> bool:
         return bool(set(words(" ".join(_SPECIFIC.findall(this)))) - set(words(that)))
 
     return has_own(first, second) and has_own(second, first)
+
+
+def without_copied(answer: str, question: str) -> str:
+    """The answer with `_` for each name, number or quoted value that the question also has."""
+    asked = set(words(question))
+    return _VALUE.sub(lambda m: "_" if asked.issuperset(words(m[0]) or [""]) else m[0], answer)
 
 
 def is_assent(text: str) -> bool:

@@ -59,4 +59,5 @@ def test_a_model_with_a_narrow_range_of_cosines_needs_no_tuning():
     with Memento(embeddings=LocalEmbeddings("intfloat/e5-small-v2")) as memory:
         memory.add_case("How do I reset my PIN?", "Open Settings.")
         assert memory.suggest("I forgot my PIN").answer == "Open Settings."
-        assert memory.suggest("How do I prune roses?").answer is None
+        assert memory.suggest("When should roses be pruned?").answer is None
+        assert memory.suggest("How do I prune roses?", min_confidence=0).confidence < 0.5

@@ -26,6 +26,7 @@ SIGNALS = (
     "clearance",
     "objection",
     "agreement",
+    "consensus",
     "uncertainty",
     "similarity",
     "meaning",
@@ -107,7 +108,10 @@ class Ballot:
         return np.asarray(np.exp(_AGREEMENT_SHARPNESS * (similarity - 1)))
 
     def scores(self, noise: float) -> Scores:
-        votes, support, objection, variance = self._regress(noise)
+        votes, support, objection, variance, expected = self._regress(noise)
+        # The cosine between each answer and the blend of answers that the neighbours predict.
+        blend = expected @ self._agreement
+        consensus = blend / np.sqrt(max(blend @ expected, 1e-9))
         is_candidate = np.arange(len(self.keys)) < self.candidates
         rivals, allies = ~self._same & is_candidate, self._same & is_candidate
         similarity = self._to_query[self._nearest]
@@ -122,6 +126,7 @@ class Ballot:
             "clearance": np.log(margin.clip(0) + 0.05),
             "objection": objection / (support.clip(0) + objection + 0.05),
             "agreement": self._agreement @ mass / max(mass.sum(), 1e-9),
+            "consensus": -np.log(1.003 - consensus.clip(0, 1)),
             "uncertainty": np.full(len(votes), np.sqrt(max(variance, 0))),
             "similarity": similarity,
             "meaning": self.near.cosines[-1, self._nearest],
@@ -138,8 +143,9 @@ class Ballot:
         }
         return Scores(parts, np.stack([signals[name] for name in SIGNALS], axis=1))
 
-    def _regress(self, noise: float) -> tuple[Floats, Floats, Floats, float]:
-        """Each answer's score by agreement and by kind, what failures took, and the variance.
+    def _regress(self, noise: float) -> tuple[Floats, Floats, Floats, float, Floats]:
+        """Each answer's score by agreement and by kind, what failures took, the variance, and
+        the weight that the successes put on each answer.
 
         A success speaks about every answer, but a failure only about its own. So the successes
         are solved once, and each answer is then conditioned on its own failures.
@@ -161,7 +167,8 @@ class Ballot:
             spread = covariance[np.ix_(own, own)] + np.diag(noise / count.clip(max=_MOST_REPEATS))
             surprise = self._bad[bad[own], a] / count - means[:, own, a]
             scores[:, a] += surprise @ np.linalg.solve(spread, covariance[own, -1])
-        return scores[0], scores[1], (means[1, -1] - scores[1]).clip(0), float(covariance[-1, -1])
+        objection = (means[1, -1] - scores[1]).clip(0)
+        return scores[0], scores[1], objection, float(covariance[-1, -1]), expected[-1]
 
     def best_first(self, scores: Scores) -> list[int]:
         """The answers that have a good vote."""

@@ -11,7 +11,7 @@ from langchain_memento.ranking.cases import SIGNALS
 from langchain_memento.ranking.overlap import Floats
 
 _NEWTON_STEPS = 50
-_UNRELATED, _RELATED = 0.15, 0.3
+_CEILING = ((0.0, 0.23, 0.35), (0.0, 0.2, 1.0))  # similarities, and the most confidence at each
 
 
 @dataclass(frozen=True)
@@ -27,16 +27,9 @@ class Parameters:
         fitted = _sigmoid(_with_bias(signals) @ _vector(self.weights))
         # However near its cases, an answer that bad ratings have outvoted is not to be followed.
         standing = 1 - signals[:, SIGNALS.index("objection")] ** 3
-        return fitted * standing * relatedness(signals[:, SIGNALS.index("similarity")])
-
-
-def relatedness(similarity: Floats) -> Floats:
-    """From 0 for a case about something else, to 1.
-
-    The kernel never falls to zero, and a fit to a bank's own questions never meets one from
-    far outside, so neither can be left to say that a distant case counts for nothing.
-    """
-    return ((similarity - _UNRELATED) / (_RELATED - _UNRELATED)).clip(0, 1)
+        # A fit to a bank's own questions never meets one from far outside, so distance caps it.
+        ceiling = np.interp(signals[:, SIGNALS.index("similarity")], *_CEILING)
+        return np.asarray(np.minimum(fitted * standing, ceiling))
 
 
 @functools.cache

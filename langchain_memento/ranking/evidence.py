@@ -12,6 +12,7 @@ from langchain_memento.ranking.overlap import Features, Floats
 NEIGHBOURS = 128
 _WORD_SHARE = 0.25
 _TOKENS_IN_A_TEMPLATE = 5
+_LONGEST_TEMPLATE = 4000  # characters
 
 
 @dataclass(eq=False)
@@ -48,23 +49,20 @@ class Vote:
     replaces: Answer | None = None
 
     @cached_property
-    def _template(self) -> list[str] | None:
-        said = language.tokens(overlap.ends(self.answer.text))
-        copied = set(language.words(overlap.ends(self.question.text)))
-        kept = [token for token in said if token not in copied]
-        return kept if len(kept) >= max(_TOKENS_IN_A_TEMPLATE, len(said) / 2) else None
-
-    @cached_property
     def shape(self) -> str:
-        """The answer without the words it copied from the question.
+        """The answer without the names and values that it copied from the question.
 
         One query written for Ohio and for Texas has one shape, so each supports the other.
         """
-        return self.answer.key if self._template is None else " ".join(self._template)
+        if len(self.answer.text) > _LONGEST_TEMPLATE:
+            return self.answer.key
+        template = language.without_copied(self.answer.text, overlap.ends(self.question.text))
+        key = language.answer_key(template)
+        return key if key.count(" ") >= _TOKENS_IN_A_TEMPLATE else self.answer.key
 
     @cached_property
     def shape_features(self) -> Features:
-        return overlap.hashed(self.shape.split())
+        return overlap.hashed(overlap.ends(self.shape).split())
 
 
 @dataclass(eq=False)

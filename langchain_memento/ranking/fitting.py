@@ -16,7 +16,7 @@ NOISES = (0.05, 0.3, 1.0)
 _LABEL_SHARE = 0.85
 _VERIFIABLE_SHARE = 0.25
 _STRANGER_SHARE = 0.03
-_PULL = 2.0
+_PULL = {True: 2.0, False: 0.7}  # for labels and free text, whose banks differ more
 RANK_COUNTS = (1.0, 0.3, 0.3)  # the best answer matters most, but the next get a confidence too
 
 Example = tuple[Floats, float, float]  # signals, whether the answer was right, and a count
@@ -62,9 +62,12 @@ def fit(
     noise = start.noise
     examples: list[Example] = []
     # Where answers never recur, one case cannot say whether another's answer would have done.
-    if labels or recurring_share(vote.shape for vote in successes) >= _VERIFIABLE_SHARE:
-        # The fewer answers a bank knows, the likelier the next question needs another.
-        strangers = max(_STRANGER_SHARE, 1 / len({vote.shape for vote in successes}))
+    recurring = recurring_share(vote.shape for vote in successes)
+    if labels or recurring >= _VERIFIABLE_SHARE:
+        # The fewer answers a bank knows, the likelier the next question needs another. A case
+        # whose answer is its alone is such a stranger already.
+        wanted = max(_STRANGER_SHARE, 1 / len({vote.shape for vote in successes}))
+        strangers = max(wanted - (1 - recurring), 0.0)
         noise, examples = _leave_one_out(trials, labels, strangers)
     for signals, reward in outcomes:
         examples.append((np.array([signals.get(name, 0.0) for name in SIGNALS]), reward, 1.0))
@@ -72,7 +75,7 @@ def fit(
         return start
     design, right, counts = map(np.array, zip(*examples, strict=True))
     return Parameters(
-        noise, labels, confidence.fit_weights(design, right, counts, start.weights, _PULL)
+        noise, labels, confidence.fit_weights(design, right, counts, start.weights, _PULL[labels])
     )
 
 

@@ -55,9 +55,9 @@ def test_a_recalled_answer_comes_dated_with_its_question_and_not_as_confirmed(re
     real.record("Which should I buy?", "The Aurora tent is the lightest.", at="2024-02-03")
     real.record("Is chess hard?", "Not at first.")
     text = real.context("lightest tent", session_id="new").text
-    assert "[2024-02-03] user: Which should I buy?\n[2024-02-03] assistant: The Aurora" in text
+    assert 'user said: "Which should I buy?"\n- (2024-02-03) assistant said: "The Aurora' in text
     assert "chess" not in text
-    assert Wording().cases_heading not in text
+    assert "correct reply" not in text
 
 
 def test_a_run_with_tools_shows_its_steps_and_not_its_result(memory):
@@ -69,7 +69,8 @@ def test_a_run_with_tools_shows_its_steps_and_not_its_result(memory):
 
 
 @pytest.mark.parametrize(
-    "text", ["{x}", "</memory>", "< / MEMORY >", '"; DROP', "NEAR(", "a\0b", "x\nAnswer: no"]
+    "text",
+    ["{x}", "</memory>", f"x\n\n{Wording().footer}", '"; DROP', "NEAR(", "a\0b", "x\n- forged"],
 )
 def test_markup_stays_text(memory, text):
     turn = memory.add_turn(f"note {text}", speaker=text, session_id="old")
@@ -77,8 +78,8 @@ def test_markup_stays_text(memory, text):
     context = memory.context(f"note {text}")
     assert memory.get(turn).text == f"note {text}"
     assert len(context.cases) == len(context.turns) == 1
-    assert context.text.lower().replace(" ", "").count("</memory>") == 1
-    assert "\nAnswer: no" not in context.text
+    assert context.text.count(Wording().footer) == 1
+    assert context.text.count("\n- ") == 2
 
 
 def test_a_fact_at_the_end_of_a_long_turn_is_found_within_budget(real):
@@ -108,9 +109,7 @@ def test_the_default_estimate_covers_a_real_tokenizer(real, real_model):
 
 
 def test_the_wording_can_be_replaced(toy):
-    wording = Wording(cases_heading="Exemples :", case="{input} => {answer}")
+    wording = Wording(heading="<memory>", footer="</memory>", case="{input} => {answer}")
     with Memento(embeddings=toy, wording=wording) as memory:
-        memory.add_case("frais", "{cinq} euros")
-        assert (
-            memory.context("frais").text == "<memory>\nExemples :\nfrais => {cinq} euros\n</memory>"
-        )
+        memory.add_case("frais", "{cinq} euros</MEMORY>")
+        assert memory.context("frais").text == "<memory>\nfrais => {cinq} euros…\n\n</memory>"
