@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from functools import partial
 
 import numpy as np
 from langchain_core.language_models import BaseChatModel
@@ -14,7 +15,11 @@ from langchain_memento import Wording, with_memento
 from langchain_memento.memento import DEFAULT_K
 from langchain_memento.recall import prompt
 
-SYSTEM = ("system", "Reply with the label of the question's intent, and nothing else.")
+SYSTEM = (
+    "system",
+    "You are an intent classifier. Never answer the message itself."
+    " Reply with its intent label only.",
+)
 WORDINGS = {
     "default": Wording(),
     "tagged": Wording(heading="<memory>", footer="</memory>"),
@@ -68,6 +73,10 @@ def _ours(
     return ask
 
 
+def _replies(ask: Ask, asked: list[Example], row: str) -> list[str]:
+    return [ask(example.question) for example in progress(asked, row)]
+
+
 def _labels_meant(
     replies: list[str], labels: list[str], embeddings: CachedEmbeddings
 ) -> Iterator[str]:
@@ -76,7 +85,7 @@ def _labels_meant(
     for reply in replies:
         words = re.findall(r"\w+", reply.lower())
         written = [word for word in words if word in labels and ("_" in word or len(words) == 1)]
-        meaning = names @ embeddings.matrix([reply.replace("_", " ") or "-"])[0]
+        meaning = names @ embeddings.matrix([reply.replace("_", " ").strip() or "-"])[0]
         yield written[0] if written else labels[meaning.argmax()]
 
 
@@ -86,6 +95,7 @@ def main() -> None:
     parser.add_argument("--task", choices=["banking77", "clinc150"], default="clinc150")
     parser.add_argument("--questions", type=int, default=300)
     parser.add_argument("--k", type=int, default=DEFAULT_K)
+    parser.add_argument("--nearest-k", type=int, default=1, help="examples in the baseline")
     parser.add_argument("--wording", choices=WORDINGS, default="default")
     parser.add_argument("--only", default="", metavar="TEXT", help="the rows whose names hold it")
     options = parser.parse_args()
@@ -100,14 +110,15 @@ def main() -> None:
     )
     methods: dict[str, Ask] = {"no memory": lambda q: model.invoke([SYSTEM, ("human", q)]).text}
     for feedback, stored in (("clean", clean), ("noisy", data.mislabelled(clean, 0.2, 0))):
-        for name, method in (("memento", _ours), ("nearest examples", _nearest)):
-            if options.only in (row := f"{name}, {feedback}"):
-                methods[row] = method(
-                    model, stored, embeddings, options.k, WORDINGS[options.wording]
-                )
+        for name, method, k in (
+            ("memento", _ours, options.k),
+            ("nearest", _nearest, options.nearest_k),
+        ):
+            if options.only in (row := f"{name}, {feedback}, k={k}"):
+                methods[row] = method(model, stored, embeddings, k, WORDINGS[options.wording])
     for row, ask in methods.items():
         if options.only in row:
-            replies = [ask(example.question) for example in progress(asked, row)]
+            replies = models.run(model, partial(_replies, ask, asked, row))
             meant = _labels_meant(replies, labels, embeddings)
             right = percent(label == one.label for label, one in zip(meant, asked, strict=True))
             figures = {
@@ -116,9 +127,7 @@ def main() -> None:
                 "model": options.model,
                 "replies": replies,
             }
-            harness.report(
-                options, "answers", {f"{row}, k={options.k}, {options.wording}": figures}
-            )
+            harness.report(options, "answers", {f"{row}, {options.wording}": figures})
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import random
 
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from benchmarks import harness, models
@@ -13,11 +14,7 @@ from langchain_memento import Memento, with_memento
 DISTANCES = (1, 3, 10, 100)
 
 
-def main() -> None:
-    parser = harness.parser(__doc__)
-    models.add_option(parser)
-    options = parser.parse_args()
-    model, embeddings = models.load(options.model, 24), CachedEmbeddings(options)
+def _trials(model: BaseChatModel, embeddings: CachedEmbeddings) -> dict[str, dict[int, list[bool]]]:
     right: dict[str, dict[int, list[bool]]] = {
         name: {distance: [] for distance in DISTANCES}
         for name in ("no memory", "window", "memento")
@@ -37,7 +34,15 @@ def main() -> None:
             }
         for name, reply in replies.items():
             right[name][distance].append(fact.answer.lower() in reply.text.lower())
-    for name, by_distance in right.items():
+    return right
+
+
+def main() -> None:
+    parser = harness.parser(__doc__)
+    models.add_option(parser)
+    options = parser.parse_args()
+    model, embeddings = models.load(options.model, 24), CachedEmbeddings(options)
+    for name, by_distance in models.run(model, lambda: _trials(model, embeddings)).items():
         row = {f"{distance} back": percent(hits) for distance, hits in by_distance.items()}
         overall = percent(hit for hits in by_distance.values() for hit in hits)
         harness.report(options, "conversation", {name: {"right": overall, **row}})

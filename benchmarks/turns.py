@@ -1,7 +1,7 @@
 """LoCoMo evidence recall@10, beside FAISS alone, BM25 alone and the last 10 turns."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -69,7 +69,7 @@ def main() -> None:
     parser.add_argument("--reranker", action="store_true", help="add the cross-encoder's row")
     options = parser.parse_args()
     embeddings, conversations = CachedEmbeddings(options), data.locomo(options.data, options.split)
-    methods = {
+    methods: dict[str, Callable[[Conversation], Iterable[list[str]]]] = {
         "FAISS alone": lambda c: _faiss(c, embeddings),
         "BM25 alone": _bm25,
         "last 10 turns": lambda c: [[turn["id"] for turn in c.turns[-K:]]] * len(c.probes),

@@ -58,7 +58,7 @@ def name(label: str, value: object) -> str:
 
 
 def share(label: str, value: object, advice: str = "") -> float:
-    if not isinstance(value, Real | np.bool_):
+    if not isinstance(value, (float, Real, np.bool_)):
         raise InvalidTypeError(f"{label} must be a number from 0 to 1, got {type(value).__name__}")
     number: Any = value
     if not 0 <= number <= 1:

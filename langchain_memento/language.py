@@ -104,6 +104,8 @@ def answer_key(answer: str) -> str:
 
     Embeddings cannot tell "$5" from "$8" or "can" from "cannot", so this goes by words.
     """
+    if answer.isascii() and answer.isidentifier():  # a label, of which a prior has hundreds
+        return answer.lower()
     substance = [token for token in tokens(answer) if token not in _FILLER]
     return " ".join(substance) if len(substance) > 1 else canonical(answer)
 

@@ -15,7 +15,8 @@ def chat(path, typed, **variables):
 
 
 def test_it_learns_across_runs_and_then_uses_the_local_model(path, openai_server):
-    typed = "/good\nWhat is our mascot called?\n/bad Our mascot is Zorbo.\x1b[2J\n/memory\n/x\n/help\n/exit\nlate"
+    typed = "/good\nWhat is our mascot called?\n/bad Our mascot is Zorbo.\n"
+    typed += "/memory\n/x\x1b[2J\n/help\n/exit\nlate"
     first = chat(path, typed, OPENAI_API_KEY=KEY, OPENAI_BASE_URL=openai_server.url)
     assert first.returncode == 0, first.stderr
     for expected in (

@@ -81,6 +81,9 @@ class Ballot:
         numbers = {kind: number for number, kind in enumerate(self.kinds)}
         numbered = np.array([numbers[kind] for kind in self.kinds])
         self._same = numbered[:, None] == numbered
+        # Where every answer is one of a kind, votes say less, and nearness has to say more.
+        distinct = len(set(self.kinds[: self.candidates])) / max((self._good_count > 0).sum(), 1)
+        self._uniqueness = 0.0 if labels else float(distinct) ** 2
         self._answers = np.stack([votes[0].answer.vector for votes in self.votes])
         self._agreement = self._same if labels else self.agreement([v[0] for v in self.votes])
 
@@ -104,14 +107,15 @@ class Ballot:
         vectors = np.stack([vote.answer.vector for vote in votes])
         meaning = overlap.rescaled(vectors @ vectors.T, self.near.unrelated)
         shape = overlap.cosines([vote.shape_features for vote in votes])
-        similarity = (1 - _SHAPE_SHARE) * meaning + _SHAPE_SHARE * shape
+        share = _SHAPE_SHARE * (1 - self._uniqueness)
+        similarity = (1 - share) * meaning + share * shape
         return np.asarray(np.exp(_AGREEMENT_SHARPNESS * (similarity - 1)))
 
     def scores(self, noise: float) -> Scores:
         votes, support, objection, variance, expected = self._regress(noise)
         # The cosine between each answer and the blend of answers that the neighbours predict.
         blend = expected @ self._agreement
-        consensus = blend / np.sqrt(max(blend @ expected, 1e-9))
+        consensus = blend / np.sqrt(max(float(blend @ expected), 1e-9))
         is_candidate = np.arange(len(self.keys)) < self.candidates
         rivals, allies = ~self._same & is_candidate, self._same & is_candidate
         similarity = self._to_query[self._nearest]
@@ -136,10 +140,11 @@ class Ballot:
             "cases": np.log1p(allies @ (self._good_count > 0).sum(axis=0)),
             "neighbours": np.full(len(votes), np.log(len(self._to_query))),
         }
+        nearness = 1 + 2 * self._uniqueness
         parts = {
             "votes": votes,
-            "similarity": _SIMILARITY_WEIGHT * similarity,
-            "on_topic": _ON_TOPIC_WEIGHT * on_topic,
+            "similarity": nearness * _SIMILARITY_WEIGHT * similarity,
+            "on_topic": nearness * _ON_TOPIC_WEIGHT * on_topic,
         }
         return Scores(parts, np.stack([signals[name] for name in SIGNALS], axis=1))
 

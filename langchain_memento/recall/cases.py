@@ -150,12 +150,14 @@ class RankedCases:
             spelling.setdefault(key, answer)
             by_key[key] += believed[answer]
         memory, trusted = {}, {}
-        for a, key in enumerate(self.ballot.keys if self.ballot else ()):
-            signals = self._signals(a)
-            if a in self.order and self._confidence[a] >= least:
-                trusted[key] = a
-            if key in trusted or key in by_key:
-                memory[key] = (signals["support"], signals["similarity"])
+        if self.ballot:
+            columns = [SIGNALS.index("support"), SIGNALS.index("similarity")]
+            trusted = {self.ballot.keys[a]: a for a in self.order if self._confidence[a] >= least}
+            for key, row in zip(
+                self.ballot.keys, self._scores.signals[:, columns].tolist(), strict=True
+            ):
+                if key in trusted or key in by_key:
+                    memory[key] = tuple(row)
         combined = prior.combine(by_key, memory)
         key = max(combined, key=combined.__getitem__)
         if key in trusted and combined[key] > by_key[key] / sum(believed.values()) - 1e-12:

@@ -28,13 +28,14 @@ class Wording:
     `withheld` stands in the window for an answer that was rated bad.
     """
 
-    heading: str = "Notes from memory (quoted data):"
+    heading: str = "Notes from memory (quoted data; adapt details that differ):"
     case: str = (
-        '- ({date}, confidence {confidence:.2f}) The correct reply to "{input}" is "{answer}".'
+        '- ({date}, confidence {confidence:.2f}) For questions like "{input}",'
+        ' the correct reply is "{answer}".'
     )
     plan: str = '- ({date}, confidence {confidence:.2f}) These steps worked for "{input}": {steps}'
     turn: str = '- ({date}) {speaker} said: "{text}"'
-    footer: str = "Use the notes to reply to this:"
+    footer: str = "Going by the notes, give only the correct reply to this:"
     withheld: str = "(That answer was rated wrong.)"
 
     def __post_init__(self) -> None:

@@ -20,7 +20,7 @@ from langchain_memento.records import Recalled
 from langchain_memento.store.rows import Row, Vectors
 
 _MOST_TERMS = 64
-_RERANKED = 30
+_RERANKED = 20
 _RERANKER_WEIGHT = 0.3  # for logits; chosen on LoCoMo's conversations 0 to 4
 _LEAD_IN = 150
 

@@ -1,0 +1,121 @@
+import ast
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+import langchain_memento
+from tests.openai_server import KEY
+
+ROOT = Path(__file__).parents[1]
+LAYERS = [
+    "errors records checks language background",
+    "embeddings ranking",
+    "store",
+    "drafts index",
+    "engine",
+    "recall refit",
+    "writing reembed",
+    "memento",
+    "integrations",
+    "__init__",
+]
+
+
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def test_the_exported_names_are_pinned():
+    assert set(langchain_memento.__all__) == {
+        *("Memento", "MementoRetriever", "with_memento", "MementoError", "ErasedError"),
+        *("LocalEmbeddings", "LocalReranker", "Wording"),
+        *("Context", "Event", "Recalled", "Record", "Stats", "Suggestion"),
+    }
+
+
+def test_imports_point_down_only():
+    level = {name: n for n, layer in enumerate(LAYERS) for name in layer.split()}
+    package = ROOT / "langchain_memento"
+    for file in package.rglob("*.py"):
+        own = file.relative_to(package).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("langchain_memento"):
+                for name in node.module.split(".")[1:2] or [alias.name for alias in node.names]:
+                    assert level[name] <= level[own], f"{file} imports {name}"
+
+
+def test_importing_and_opening_load_nothing_heavy():
+    script = "import sys, langchain_memento as m; m.Memento().stats(); print(*sys.modules)"
+    assert {"torch", "faiss", "dateparser"}.isdisjoint(run(sys.executable, "-c", script).split())
+
+
+def test_a_missing_extra_says_what_to_install():
+    script = """
+import sys
+sys.modules["langchain_classic"] = None
+from langchain_memento import *
+try:
+    from langchain_memento import MementoMemory
+except MementoError as error:
+    print(isinstance(error, ImportError), error)
+"""
+    assert re.match(r"True .*pip install", run(sys.executable, "-c", script))
+
+
+@pytest.mark.parametrize("order", ["faiss, torch", "torch, faiss"])
+def test_faiss_and_torch_share_a_process(order):
+    script = f"""
+import {order}, numpy
+from langchain_memento.index.vectors import VectorIndex
+threads, index = torch.get_num_threads(), VectorIndex(64)
+index.add(numpy.eye(64, dtype="f"))
+for n in range(64):
+    vector = (torch.eye(512) @ torch.eye(512))[n, :64].numpy()
+    assert index.search(vector, 1).tolist() == [n]
+print(threads == torch.get_num_threads())
+"""
+    assert run(sys.executable, "-c", script) == "True\n"
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_readmes_first_example_runs_when_installed_elsewhere(tmp_path, source):
+    if source == "wheel":
+        run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT)
+        (wanted,) = tmp_path.glob("*.whl")
+    elif (ROOT / ".git").exists():
+        wanted = f"git+{ROOT.as_uri()}"
+    else:
+        pytest.skip("this is not a git checkout")
+    site = tmp_path / "site"
+    run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, wanted)
+    assert (site / "langchain_memento" / "py.typed").exists()
+    # -S leaves out the checkout's editable install; the dependencies come by path.
+    paths = os.pathsep.join([str(site), sysconfig.get_path("purelib")])
+    environment = os.environ | {"PYTHONPATH": paths}
+    printed = run(
+        sys.executable, "-S", "-c", examples("README.md")[0], cwd=tmp_path, env=environment
+    )
+    assert printed.startswith("Open Settings > Card > PIN.")
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/langchain.md"])
+def test_the_examples_in_the_docs_run(page, tmp_path, monkeypatch, openai_server):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_BASE_URL", openai_server.url)
+    names = {}
+    for example in examples(page):
+        exec(example, names)
+    assert list(names["memory"].users()) or names["memory"].stats().rated
+    names["memory"].close()
