@@ -61,7 +61,7 @@ class _BatchingModel(SimpleChatModel):
         made = self.network.generate(
             input_ids=padded.clamp(min=0),
             attention_mask=(padded >= 0).long(),
-            past_key_values=past,
+            cache=past,
             max_new_tokens=self.max_tokens,
             do_sample=False,
         )
@@ -72,7 +72,7 @@ class _BatchingModel(SimpleChatModel):
 
 
 def run(model: BaseChatModel, trials: Callable[[], T]) -> T:
-    """Run trials that do not depend on each other's replies. Locally, first collect their prompts."""
+    """Run trials that do not depend on each other. A local model first collects their prompts."""
     if isinstance(model, _BatchingModel):
         trials()
         model.answer_waiting()

@@ -166,12 +166,17 @@ class Ballot:
         means = np.stack([expected @ self._agreement, expected @ self._same])
         covariance = kernel[np.ix_(bad, bad)] - across.T @ weights
         scores = means[:, -1].copy()
-        for a in np.flatnonzero(self._bad_count.any(axis=0)):
-            own = np.flatnonzero(self._bad_count[bad[:-1], a])
+        failed = self._bad_count[bad[:-1]].T > 0
+        sizes = failed.sum(axis=1)
+        for size in np.unique(sizes[sizes > 0]):  # answers that failed equally often, in one solve
+            answers = np.flatnonzero(sizes == size)
+            a, own = answers[:, None], np.nonzero(failed[answers])[1].reshape(-1, size)
             count = self._bad_count[bad[own], a]
-            spread = covariance[np.ix_(own, own)] + np.diag(noise / count.clip(max=_MOST_REPEATS))
+            spread = covariance[own[:, :, None], own[:, None]]
+            spread += np.eye(size) * (noise / np.minimum(count, _MOST_REPEATS))[:, None]
             surprise = self._bad[bad[own], a] / count - means[:, own, a]
-            scores[:, a] += surprise @ np.linalg.solve(spread, covariance[own, -1])
+            gain = np.linalg.solve(spread, covariance[own, -1:])[..., 0]
+            scores[:, answers] += (surprise * gain).sum(axis=-1)
         objection = (means[1, -1] - scores[1]).clip(0)
         return scores[0], scores[1], objection, float(covariance[-1, -1]), expected[-1]
 
