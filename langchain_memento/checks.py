@@ -81,7 +81,7 @@ def count(label: str, value: object) -> int:
         raise InvalidTypeError(f"{label} must be a whole number, got {type(value).__name__}")
     if int(value) < 0:
         raise InvalidValueError(f"{label} must be 0 or more, got {value}")
-    return int(value)
+    return min(int(value), 2**62)  # what a database can hold, and more than any count
 
 
 def moment(value: object) -> int:

@@ -13,7 +13,7 @@ _CHUNK_OVERLAP = 120
 # Scripts written without spaces between words, and Hangul, whose particles join the word.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _WORD = regex.compile(rf"(?V1)([{_UNSPACED}]+)|([\w--[{_UNSPACED}]]+)")
-_NUMBER = regex.compile(r"\d+(?:[.,:]\d+)*")
+_AMOUNT = regex.compile(r"\p{Sc} \d[\d.,]*+|\b\d[\d.,:]*+(?: \S+)?")  # with its currency or unit
 _TOKEN = regex.compile(r"\d+(?:[.,:]\d+)+|\w+|[^\w\s.,;:!?'\"\u2019`]")
 _CODE = regex.compile(r"\b\w++(?:[-./]\w++)+")
 _DAY_OR_YEAR = regex.compile(r"\d\d?(?:st|nd|rd|th)?|(?:19|20)\d\d")
@@ -57,6 +57,13 @@ _stemmers = threading.local()  # a stemmer is not safe to share between threads
 
 def _fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
+
+
+def ends(text: str) -> str:
+    """A long text's start and end, which stand for it where the cost must be bounded."""
+    if len(text) <= 2 * CHUNK_CHARACTERS:
+        return text
+    return f"{text[:CHUNK_CHARACTERS]} {text[-CHUNK_CHARACTERS:]}"
 
 
 def words(text: str) -> list[str]:
@@ -114,9 +121,9 @@ def repeats(key: str, wrong: str, right: str) -> bool:
     """Whether an answer says what a correction replaced. All three are `answer_key`s."""
     if key in (wrong, right):
         return key != right
-    if wrong.count(" ") >= 2 and f" {wrong} " in f" {key} " and f" {right} " not in f" {key} ":
+    if " " in wrong and f" {wrong} " in f" {key} " and f" {right} " not in f" {key} ":
         return True
-    said, old, new = (set(_NUMBER.findall(text)) for text in (key, wrong, right))
+    said, old, new = (set(_AMOUNT.findall(text)) for text in (key, wrong, right))
     return bool(old - new) and old - new <= said and said.isdisjoint(new - old)
 
 
@@ -126,7 +133,17 @@ def name_different_things(first: str, second: str) -> bool:
     def has_own(this: str, that: str) -> bool:
         return bool(set(words(" ".join(_SPECIFIC.findall(this)))) - set(words(that)))
 
+    first, second = ends(first), ends(second)
     return has_own(first, second) and has_own(second, first)
+
+
+def swap_one_word(first: str, second: str) -> bool:
+    """Whether two texts are one sentence about two things: "a domestic wire", "a foreign wire"."""
+    these, those = (
+        [w for w in words(ends(text)) if w not in ("a", "an")] for text in (first, second)
+    )
+    swapped = [pair for pair in zip(these, those, strict=False) if pair[0] != pair[1]]
+    return len(these) == len(those) and len(swapped) == 1 and _STOP_WORDS.isdisjoint(swapped[0])
 
 
 def without_copied(answer: str, question: str) -> str:
@@ -148,7 +165,9 @@ def is_follow_up(text: str) -> bool:
     said = words(text)
     content = set(said) - _STOP_WORDS - _POINTERS - _ORDINALS
     continues = said[:1] == ["and"] or said[:2] in (["what", "about"], ["how", "about"])
-    points = not _POINTERS.isdisjoint(said) and content.isdisjoint({"time", "day", "date"})
+    # "This charge" and "Capital One" bring their own subject.
+    pointers = _POINTERS - {"this", "these", "one"} if content else _POINTERS
+    points = not pointers.isdisjoint(said) and content.isdisjoint({"time", "day", "date"})
     return is_assent(text) or ((continues or points) and len(content) <= 1)
 
 

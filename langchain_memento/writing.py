@@ -1,13 +1,11 @@
 """The write path: embed outside the lock, then commit everything at once."""
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from langchain_memento import checks, drafts, refit
+from langchain_memento import drafts, refit, sharing
 from langchain_memento.embeddings import Embedder, gist
 from langchain_memento.engine import Engine
 from langchain_memento.errors import (
@@ -153,7 +151,7 @@ class Writer:
             if vectors:
                 self._engine.claim(transaction)
             row = _require_case(transaction, scope, id)
-            pk = row.pk if row.scope == scope else self._override(transaction, row)
+            pk = row.pk if row.scope == scope else sharing.override(transaction, scope, row)
             transaction.set_vectors(pk, vectors)
             transaction.rate(pk, rating, "feedback")
             due = refit.is_due(transaction, scope)
@@ -164,20 +162,6 @@ class Writer:
         job = partial(refit.refit_if_due, self._engine, scope)
         self._engine.background.submit("refitting", scope, job)
 
-    def _override(self, transaction: Transaction, shared: Row) -> int:
-        """A private case, under the same id, about the answer that the shared one gives."""
-        draft = _copy(shared, {"id": shared.id, "metadata": shared.metadata})
-        draft.expires, draft.rating = shared.expires, None
-        if shared.rating and shared.rating.correction:
-            draft.body = {**draft.body, "output": shared.rating.correction, "steps": None}
-            draft.vectors["output"] = draft.vectors.pop("correction")
-        transaction.remove_expired(self._scope)
-        pk = transaction.insert(self._scope, draft, "feedback")
-        transaction.link(pk, Relation.OVERRIDES, shared.pk)
-        for source in transaction.targets(shared.pk, Relation.COPY_OF):
-            transaction.link(pk, Relation.COPY_OF, source)
-        return pk
-
     def publish(
         self, id: str, input: str | None, output: str | None, options: Mapping[str, Any]
     ) -> str:
@@ -185,21 +169,7 @@ class Writer:
         self._engine.signature()
         with self._engine.store.read() as snapshot:
             source = _require_case(snapshot, scope, id)
-        if source.scope.shared:
-            raise InvalidValueError(f"the case {id!r} is already shared")
-        if source.body.get("follow_up") and input is None:
-            raise InvalidValueError(
-                f"the input of {id!r} means nothing without the conversation before it;"
-                " pass input= with a question that stands alone"
-            )
-        draft = self._reworded(source, input, output, options)
-        answer = source.rating and source.rating.correction
-        verbatim = draft.body["input"] == source.body["input"] or draft.body["output"] in (
-            source.body["output"],
-            answer,
-        )
-        if verbatim and source.expires is not None:
-            draft.expires = min(source.expires, draft.expires or source.expires)
+        draft, verbatim = sharing.published(self._engine.embedder, source, input, output, options)
         with self._transaction() as transaction:
             if not transaction.by_pk(scope, [source.pk]):
                 raise NotFoundError(f"the case {id!r} was removed while it was being published")
@@ -211,24 +181,6 @@ class Writer:
                         transaction.link(pk, Relation.COPY_OF, target)
         self._refit_later(shared)
         return draft.id
-
-    def _reworded(
-        self, source: Row, input: str | None, output: str | None, options: Mapping[str, Any]
-    ) -> Draft:
-        draft = _copy(source, options)
-        draft.body.pop("follow_up", None)
-        draft.vectors.pop("topic", None)
-        for part, text in (("input", input), ("output", output)):
-            if text is not None:
-                draft.body[part] = checks.text(part, text)
-                draft.body.pop("steps", None)  # their arguments may hold what was reworded
-                draft.vectors[part] = self._engine.embedder.gists([draft.body[part]])[0]
-        if output is not None:
-            draft.rating = Rating(draft.at, 1.0)
-            draft.vectors.pop("correction", None)
-        content = (source.pk, draft.digest, draft.body, draft.rating and draft.rating[1:])
-        draft.digest = hashlib.sha256(repr(content).encode()).hexdigest()
-        return replace(draft, id=draft.digest[:32])  # so a retry is a no-op
 
     def clear_window(self, session: str) -> None:
         with self._engine.store.write() as transaction:
@@ -259,11 +211,3 @@ def _require_case(snapshot: Snapshot, scope: Scope, id: str) -> Row:
     if row.kind != "case":
         raise InvalidValueError(f"{id!r} is a {row.kind}, not a case; pass the id from record()")
     return row
-
-
-def _copy(case: Row, options: Mapping[str, Any]) -> Draft:
-    """The case's texts, rating and vectors, without its session, metadata or note."""
-    draft = drafts.unrated_case(case.body["input"], case.body["output"], None, None, options)
-    draft.body, draft.vectors = dict(case.body), dict(case.vectors)
-    draft.rating = case.rating and Rating(draft.at, case.rating.reward, case.rating.correction)
-    return draft

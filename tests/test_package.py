@@ -18,7 +18,7 @@ LAYERS = [
     "store",
     "drafts index",
     "engine",
-    "recall refit",
+    "recall refit sharing",
     "writing reembed",
     "memento",
     "integrations",

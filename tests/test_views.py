@@ -115,3 +115,27 @@ def test_an_index_held_elsewhere_follows_an_erasure(memory, path, toy):
         assert [case.answer for case in other.recall_cases(FEE, min_confidence=0)] == [
             "Nine to five"
         ]
+
+
+def test_a_thumbs_up_does_not_hide_a_later_shared_correction(memory):
+    case, ben = memory.shared.add_case(FEE, "It is $5."), memory.for_user("ben")
+    ben.feedback(case, 1)
+    memory.shared.feedback(case, 0, correction="It is $8.")
+    assert [found.answer for found in ben.recall_cases(FEE)] == ["It is $8."]
+
+
+def test_the_latest_publication_wins(memory):
+    ana = memory.for_user("ana")
+    case = ana.record(FEE, "It is $5.")
+    for fee in ("It is $8.", "It is $9.", "It is $8."):
+        ana.feedback(case, 0, correction=fee)
+        ana.publish(case)
+        assert memory.for_user("ben").suggest(FEE).answer == fee
+
+
+def test_rewording_keeps_the_wrong_answer_private(memory):
+    ana = memory.for_user("ana")
+    case = ana.record("Fee for account 4417?", "Account 4417 pays $5.")
+    ana.feedback(case, 0, correction="It is $8.")
+    assert "4417" not in repr(memory.shared.get(ana.publish(case, input=FEE)).output)
+    assert memory.for_user("ben").suggest(FEE).answer == "It is $8."

@@ -41,7 +41,7 @@ class CaseIndex(ViewIndex):
     def __init__(self, width: int, epoch: int) -> None:
         super().__init__(width, epoch)
         self.entries: dict[str | int, Entry] = {}
-        self.overridden: set[int] = set()
+        self.overridden: dict[int, tuple[int, int]] = {}  # shared cases, and when
         self.follow_ups: set[Entry] = set()
         self._vectors = VectorIndex(width)
         self._at: list[Entry] = []
@@ -55,7 +55,7 @@ class CaseIndex(ViewIndex):
 
     def _add(self, row: Row) -> None:
         if row.overrides is not None:
-            self.overridden.add(row.overrides)
+            self.overridden[row.overrides] = row.rated
         if row.body.get("follow_up") and "topic" not in row.vectors:
             return  # what it followed was forgotten
         entry = self.entries.get(self._key(row)) or self._new_entry(row)
@@ -84,16 +84,21 @@ class CaseIndex(ViewIndex):
             sign = 2 * row.rating.reward - 1
             return [Vote(row.pk, question, output, sign, row.rated)] if sign else []
         right = self._answer(row.rating.correction, row.vectors["correction"])
-        votes = [Vote(row.pk, question, right, 1.0, row.rated, replaces=output)]
-        if right.key != output.key:
-            votes.append(Vote(row.pk, question, output, -1.0, row.rated))
+        # A retracted correction has no vector any more, and a bad vote goes by words alone.
+        wrong = [output, *(Answer(text, right.vector) for text in row.rating.retracted)]
+        votes = []
+        for answer in {answer.key: answer for answer in wrong}.values():
+            votes.append(Vote(row.pk, question, right, 1.0, row.rated, replaces=answer))
+            if answer.key != right.key:
+                votes.append(Vote(row.pk, question, answer, -1.0, row.rated))
         return votes
 
     def _answer(self, text: str, vectors: Vectors) -> Answer:
         return self._answers.setdefault(text, Answer(text, vectors[0]))
 
     def _remove(self, row: Row) -> None:
-        self.overridden.discard(row.overrides)
+        if row.overrides is not None:
+            self.overridden.pop(row.overrides, None)
         if entry := self._entry_of.pop(row.pk, None):
             for vote in entry.votes.pop(row.pk):
                 if vote.sign < 0:

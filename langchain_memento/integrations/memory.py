@@ -70,20 +70,28 @@ class MementoMemory(BaseMemory):
         return [self.memory_key]
 
     def load_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        return self._load(inputs, self._calling_chain())
+        return self._load(inputs, *self._caller())
 
     async def aload_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        return await asyncio.to_thread(self._load, inputs, self._calling_chain())
+        return await asyncio.to_thread(self._load, inputs, *self._caller())
 
-    def _calling_chain(self) -> Chain | None:
-        """LangChain does not tell a memory which chain it serves, so ask the call stack."""
+    def _caller(self) -> tuple[Chain | None, dict[str, Any]]:
+        """The calling chain and its `configurable`. LangChain tells a memory neither."""
         frame = inspect.currentframe()
         while frame and frame.f_code.co_name not in ("prep_inputs", "aprep_inputs"):
             frame = frame.f_back
         chain = frame.f_locals.get("self") if frame else None
-        return chain if isinstance(chain, Chain) and chain.memory is self else None
+        if not (frame and frame.f_back and isinstance(chain, Chain) and chain.memory is self):
+            return None, {}
+        return chain, (frame.f_back.f_locals.get("config") or {}).get("configurable", {})
 
-    def _load(self, inputs: dict[str, Any], chain: Chain | None) -> dict[str, Any]:
+    def _load(
+        self, inputs: dict[str, Any], chain: Chain | None, configurable: dict[str, Any]
+    ) -> dict[str, Any]:
+        # Ignoring a user who was named in the config would merge their memory with others'.
+        inputs = {
+            key: configurable[key] for key in ("user_id", "session_id") if key in configurable
+        } | inputs
         if isinstance(chain, LLMChain):
             fields = [*chain.prompt.input_variables, *chain.prompt.optional_variables]
             if self.memory_key not in fields:

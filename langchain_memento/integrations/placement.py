@@ -58,19 +58,20 @@ class InMessages:
 
 def _with_window(earlier: list[BaseMessage], context: Context) -> list[BaseMessage]:
     """Add the window. A caller who sends the history has it, and gets only its corrections."""
-    answers = {
-        (asked.text, said.text): message
+    answers = [
+        (asked.text, said.text, message)
         for asked, said, message in zip(
             context.window, context.window[1:], context.messages[1:], strict=False
         )
         if isinstance(message, AIMessage)
-    }
+    ]
     merged, question, found = [], "", False
     for message in earlier:
         if isinstance(message, HumanMessage):
             question = str(message.text)
         elif isinstance(message, AIMessage) and not message.tool_calls:
-            ours = answers.get((question, str(message.text)))
+            # What was recorded may be the question inside a prompt's wording.
+            ours = next((m for q, a, m in answers if a == message.text and question in q), None)
             found |= ours is not None
             if ours and ours.text != message.text:
                 message = ours
@@ -167,6 +168,10 @@ def _parts(runnable: Runnable[Any, Any]) -> Iterator[Runnable[Any, Any]]:
         yield from _parts(inner)
 
 
+def has_part(runnable: Runnable[Any, Any], kind: type) -> bool:
+    return any(isinstance(part, kind) for part in _parts(runnable))
+
+
 def _starts_with_model(runnable: Runnable[Any, Any]) -> bool:
     if inner := _inner(runnable):
         return not isinstance(runnable, RunnableAssign) and _starts_with_model(inner[0])
@@ -180,7 +185,10 @@ def _messages(input: object) -> list[BaseMessage]:
     if isinstance(input, PromptValue):
         return list(input.to_messages())
     if isinstance(input, str | Sequence):
-        return convert_to_messages([input] if isinstance(input, str) else input)
+        try:
+            return convert_to_messages([input] if isinstance(input, str) else input)
+        except (NotImplementedError, ValueError) as error:
+            raise InvalidTypeError(f"the input is not a list of messages: {error}") from error
     raise InvalidTypeError(f"a wrapped model takes text or messages, got {type(input).__name__}")
 
 

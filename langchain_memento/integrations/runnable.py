@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
 from langchain_core.messages import AIMessage, BaseMessage, BaseMessageChunk
+from langchain_core.output_parsers import BaseCumulativeTransformOutputParser, ListOutputParser
 from langchain_core.runnables import AddableDict, Runnable, RunnableConfig, ensure_config
 from langchain_core.runnables.config import get_config_list
 from langchain_core.runnables.utils import ConfigurableFieldSpec
@@ -75,6 +76,8 @@ class _WithMemento(Runnable[Any, Output]):
         self.name = "with_memento"
         self._runnable, self._memento, self._place = runnable, memento, place
         self._output_key, self._require_user, self._recall = output_key, require_user, recall
+        self._parses_json = placement.has_part(runnable, BaseCumulativeTransformOutputParser)
+        self._streams_items = placement.has_part(runnable, ListOutputParser)
 
     @property
     def InputType(self) -> Any:
@@ -111,7 +114,7 @@ class _WithMemento(Runnable[Any, Output]):
         call, filled = self._begin(input, config)
         output = None
         for chunk in self._runnable.stream(filled, config, **kwargs):
-            output = _joined(output, chunk)
+            output = _joined(output, chunk, self._streams_items)
             yield chunk
         self._finish(call, filled, output)
 
@@ -121,7 +124,7 @@ class _WithMemento(Runnable[Any, Output]):
         call, filled = await asyncio.to_thread(self._begin, input, config)
         output = None
         async for chunk in self._runnable.astream(filled, config, **kwargs):
-            output = _joined(output, chunk)
+            output = _joined(output, chunk, self._streams_items)
             yield chunk
         await asyncio.to_thread(self._finish, call, filled, output)
 
@@ -156,14 +159,12 @@ class _WithMemento(Runnable[Any, Output]):
             return calls.pick(output, self._output_key, "output_key", ())
         if "parsed" in output and "raw" in output:  # structured output, with `include_raw`
             return output["parsed"]
-        if isinstance(self._place, InKeys) and self._place.context_key in output:
-            # The chain passed its inputs on, and recalled text must not be stored as an answer.
-            return calls.pick(output, None, "output_key", list(filled))
-        return next(iter(output.values())) if _is_one_message(output) else dict(output)
-
-
-def _is_one_message(output: Mapping[str, Any]) -> bool:
-    return len(output) == 1 and all(isinstance(value, BaseMessage) for value in output.values())
+        inputs = list(filled) if isinstance(filled, Mapping) else []
+        # A chain may pass its inputs on, and recalled text must not be stored as an answer.
+        passed_on = isinstance(self._place, InKeys) and self._place.context_key in output
+        if (self._parses_json or isinstance(self._place, InMessages)) and not passed_on:
+            return dict(output)
+        return calls.pick(output, None, "output_key", inputs)
 
 
 def _steps(filled: Any) -> list[Any]:
@@ -177,11 +178,15 @@ def _steps(filled: Any) -> list[Any]:
     return steps
 
 
-def _joined(so_far: Any, chunk: Any) -> Any:
-    """Text, message and `AddableDict` chunks add up; parsers send whole snapshots."""
+def _joined(so_far: Any, chunk: Any, items: bool) -> Any:
+    """Text, messages, `AddableDict`s and a list parser's `items` add up; the rest are snapshots."""
     if isinstance(chunk, AddableDict) and isinstance(so_far, Mapping):
-        return AddableDict(so_far, **{key: _joined(so_far.get(key), chunk[key]) for key in chunk})
-    if so_far is not None and isinstance(chunk, str | BaseMessageChunk):
+        return AddableDict(
+            so_far, **{key: _joined(so_far.get(key), chunk[key], items) for key in chunk}
+        )
+    if so_far is not None and (
+        isinstance(chunk, str | BaseMessageChunk) or (items and isinstance(chunk, list))
+    ):
         return so_far + chunk
     return chunk
 

@@ -65,11 +65,13 @@ class Ballot:
         good: dict[str, list[tuple[int, Vote]]] = {}
         bad: dict[str, list[tuple[int, Vote]]] = {}
         for i in np.argsort(-self._to_query, kind="stable").tolist():
-            for vote in reversed(near.neighbours[i].votes):
-                if vote not in self.superseded:
-                    (good if vote.sign > 0 else bad).setdefault(vote.answer.key, []).append(
-                        (i, vote)
-                    )
+            standing = {
+                (vote.case, vote.answer.key): vote  # once, however many answers it replaces
+                for vote in reversed(near.neighbours[i].votes)
+                if vote not in self.superseded
+            }
+            for (_, key), vote in standing.items():
+                (good if vote.sign > 0 else bad).setdefault(key, []).append((i, vote))
         self.keys = list(good | bad)
         self.candidates = len(good)
         placed = [good.get(key) or bad[key] for key in self.keys]

@@ -9,6 +9,7 @@ from langchain_memento.ranking.evidence import Neighbourhood, Vote
 
 SAME_QUESTION = 0.95
 LIKE_QUESTION = 0.5
+_SYNONYMS = 0.9
 _REPHRASED = 0.75
 _SAME_SUBJECT = 0.35
 
@@ -17,7 +18,7 @@ Placed = tuple[int, Vote]  # a vote and its neighbour's position
 
 def superseded(near: Neighbourhood) -> set[Vote]:
     placed = [(i, vote) for i, neighbour in enumerate(near.neighbours) for vote in neighbour.votes]
-    corrections = {(i, v.answer.key): v for i, v in placed if v.replaces}  # the latest of each
+    corrections = {(i, v.answer.key, v.replaces.key): v for i, v in placed if v.replaces}
     if not corrections:
         return set()
     by_answer: dict[str, list[Placed]] = {}
@@ -25,7 +26,7 @@ def superseded(near: Neighbourhood) -> set[Vote]:
         if vote.sign > 0:
             by_answer.setdefault(vote.answer.key, []).append((i, vote))
     cancelled: set[Vote] = set()
-    for (i, _), correction in corrections.items():
+    for (i, _, _), correction in corrections.items():
         cancelled.update(_on_same_question(near, i, correction))
         cancelled.update(_on_like_questions(near, i, correction, by_answer))
     return cancelled
@@ -63,6 +64,8 @@ def _on_like_questions(
         if language.repeats(key, wrong, right)
         for i, vote in votes
         if near.cosines[at, i] >= _SAME_SUBJECT and _precedes(vote, correction)
+        if near.cosines[at, i] >= _SYNONYMS
+        or not language.swap_one_word(vote.question.text, correction.question.text)
     ]
     if not support:
         return []

@@ -56,13 +56,13 @@ class Vote:
         """
         if len(self.answer.text) > _LONGEST_TEMPLATE:
             return self.answer.key
-        template = language.without_copied(self.answer.text, overlap.ends(self.question.text))
+        template = language.without_copied(self.answer.text, language.ends(self.question.text))
         key = language.answer_key(template)
         return key if key.count(" ") >= _TOKENS_IN_A_TEMPLATE else self.answer.key
 
     @cached_property
     def shape_features(self) -> Features:
-        return overlap.hashed(overlap.ends(self.shape).split())
+        return overlap.hashed(language.ends(self.shape).split())
 
 
 @dataclass(eq=False)

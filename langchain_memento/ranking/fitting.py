@@ -101,7 +101,9 @@ def _judge(ballot: Ballot, scores: Scores, vote: Vote) -> _Result:
     ranked = list(zip(ballot.best_first(scores), RANK_COUNTS, strict=False))
     if vote.sign < 0:  # a failure tells only that its own answer is wrong
         return _Result(0.0, [(scores.signals[a], 0.0, count) for a, count in ranked if same[a]])
-    support = dict(zip(ballot.kinds, scores.signals[:, SIGNALS.index("support")].tolist(), strict=True))
+    support = dict(
+        zip(ballot.kinds, scores.signals[:, SIGNALS.index("support")].tolist(), strict=True)
+    )
     wanted = ballot.kind(vote)
     error = sum((max(value, 0) - (kind == wanted)) ** 2 for kind, value in support.items())
     return _Result(error, [(scores.signals[a], float(same[a]), count) for a, count in ranked])

@@ -11,14 +11,6 @@ from langchain_memento import language
 Features = NDArray[np.int64]
 Floats = NDArray[np.floating]
 
-_CHARACTERS = 600  # from each end of a long text
-
-
-def ends(text: str) -> str:
-    if len(text) <= 2 * _CHARACTERS:
-        return text
-    return f"{text[:_CHARACTERS]} {text[-_CHARACTERS:]}"
-
 
 def hashed(items: Iterable[object]) -> Features:
     """Valid in this process only, since Python salts its hashes."""
@@ -27,7 +19,7 @@ def hashed(items: Iterable[object]) -> Features:
 
 def features(text: str) -> Features:
     """Words, pairs of words, and runs of four characters, which survive a typo or an ending."""
-    said = language.words(ends(text)) or [text.strip()]
+    said = language.words(language.ends(text)) or [text.strip()]
     line = f" {' '.join(said)} "
     runs = [line[i : i + 4] for i in range(len(line) - 3)]
     return hashed([*zip(said), *pairwise(said), *runs])

@@ -48,14 +48,19 @@ class Sight:
     def __init__(self, query: Query) -> None:
         self._query = query
         self._topic = query.topic.vector if query.topic else None
-        self.overridden: set[int] = set()
+        self.overridden: dict[int, tuple[int, int]] = {}
 
     def admits(self, entry: Entry, row: Row) -> bool:
         return (
-            row.pk not in self.overridden
+            (row.pk not in self.overridden or self._corrected_since(row))
             and (not self._query.filter or row.matches(self._query.filter))
             and (entry.follow_up is None or self._follows_the_same(entry))
         )
+
+    def _corrected_since(self, shared: Row) -> bool:
+        """A user's thumbs-up on a shared answer must not hide its later correction."""
+        corrected = bool(shared.rating and shared.rating.correction)
+        return corrected and shared.rated > self.overridden[shared.pk]
 
     def suspects(self, index: CaseIndex) -> Iterable[Entry]:
         """The questions that `admits` might refuse."""

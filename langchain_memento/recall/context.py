@@ -136,14 +136,17 @@ class ContextBuilder:
     def _add_turns(self, hits: list[Hit], standing: Standing) -> None:
         cases = {case.record.id for case, _ in self._draft.cases if not case.record.shared}
         seen = {_identity(row, str(message.content)) for row, message in self._draft.window}
+        settled = set()
         for case, _ in self._draft.cases:
-            seen.add(("user", language.canonical(case.record.input)))
+            settled.add(("user", language.canonical(case.record.input)))
             seen.add(("assistant", language.canonical(case.answer or "")))
         for hit in hits:
             if len(self._draft.hits) == _TURNS:
                 break
             lines = self._lines(hit, standing)
             identities = {_identity(row, text) for row, text in lines}
+            if identities & settled:
+                continue  # another answer to a question that a case has settled
             if identities <= seen or hit.said.row.body.get("case_id") in cases:
                 continue
             in_window = {row.pk for row, _ in self._draft.window}

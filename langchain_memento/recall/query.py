@@ -50,6 +50,8 @@ def topic_of(snapshot: Snapshot, scope: Scope, session: str | None, text: str) -
     if session is None or not language.is_follow_up(text):
         return None
     turns = snapshot.last_turns(scope, session, _TURNS_BACK)
+    while len(turns) > 2 and turns[-2].body["text"] == text and not language.is_assent(text):
+        turns = turns[:-2]  # asked again, it refers to what it did the first time
     start = max(len(turns) - 2, 0)
     while start >= 2 and language.is_follow_up(turns[start].body["text"]):
         start -= 2

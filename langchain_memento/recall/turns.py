@@ -57,7 +57,7 @@ class Hit:
 def turn_query(engine: Engine, query: Query) -> TurnQuery:
     with engine.indexes.current(query.scope, TurnIndex, query.model.width) as index:
         speakers = list(index.speakers)
-    text, named = _in_first_person(overlap.ends(query.text), speakers)
+    text, named = _in_first_person(language.ends(query.text), speakers)
     vector = engine.embedder.gists([text])[0][0] if named else query.vector
     if not named:
         addressed = dict(zip(("user", "assistant"), language.persons(text), strict=True))
@@ -121,7 +121,7 @@ def ranked(engine: Engine, query: Query, k: int, hidden: Set[int] = frozenset())
         parts["reranker"][top] = _rerank(settings.reranker, query, [trios[i][:2] for i in top])
         scores = scores + parts["reranker"]
     related = pool.related[: len(rows)]
-    if not asked.period and not language.asks_about_past(overlap.ends(query.text)):
+    if not asked.period and not language.asks_about_past(language.ends(query.text)):
         parts["update"] = updates.lift(pool, scores, written, asked.unrelated)
         scores, related = scores + parts["update"], related | (parts["update"] > 0)
     return [
@@ -156,7 +156,7 @@ def _rerank(reranker: Reranker, query: Query, pairs: list[tuple[Said, Said | Non
         f"{line(before)[-_LEAD_IN:]} {line(said)}" if before else line(said)
         for said, before in pairs
     ]
-    question = f"{query.topic.text} {query.text}" if query.topic else overlap.ends(query.text)
+    question = f"{query.topic.text} {query.text}" if query.topic else language.ends(query.text)
     try:
         scores = np.asarray(reranker(question, texts), float).reshape(len(texts))
     except Exception as error:

@@ -30,6 +30,7 @@ class Rating(NamedTuple):
     reward: float
     correction: str | None = None
     note: str | None = None
+    retracted: tuple[str, ...] = ()  # when read: the corrections that this one replaced
 
 
 @dataclass(slots=True)

@@ -13,6 +13,7 @@ from langchain_memento.records import Event, Scope
 from langchain_memento.store.rows import Fit, Rating, Relation, Row, Vectors, ViewState
 
 PAGE = 500
+_RETRACTED = 4
 _LIVE = "(expires IS NULL OR expires > ?)"
 _LISTED = "(SELECT value FROM json_each(?))"
 
@@ -214,10 +215,16 @@ class Snapshot:
             f" WHERE record IN {_LISTED} ORDER BY seq",
             (pks,),
         ):
-            order = (at, seq)
-            if correction is None and pk in latest and latest[pk][0].correction:
-                correction, order = latest[pk][0].correction, latest[pk][1]
-            latest[pk] = (Rating(at, reward, correction, note), order)
+            earlier, order = latest.get(pk, (Rating(at, reward), (at, seq)))
+            if correction or not earlier.correction:
+                order = (at, seq)
+            correction = correction or earlier.correction
+            retracted = tuple(
+                text
+                for text in (*earlier.retracted[-_RETRACTED:], earlier.correction)
+                if text and text != correction
+            )
+            latest[pk] = (Rating(at, reward, correction, note, retracted), order)
         return latest
 
     def _vectors(self, pks: str) -> dict[int, dict[str, Vectors]]:

@@ -151,4 +151,4 @@ def _path(location: object) -> Path | None:
         raise InvalidValueError("location is a URL, but only the path of a SQLite file will do")
     if not path.strip() or "\0" in path:
         raise InvalidValueError("location is not a path; leave it out to keep nothing on disk")
-    return Path(path).expanduser().absolute()
+    return Path(os.path.expanduser(path)).absolute()

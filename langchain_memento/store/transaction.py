@@ -111,7 +111,7 @@ class Transaction(Snapshot):
     def rate(self, pk: int, rating: Rating, reason: str) -> None:
         self._run(
             "INSERT INTO ratings (record, at, reward, correction, note) VALUES (?, ?, ?, ?, ?)",
-            (pk, *rating),
+            (pk, rating.at, rating.reward, rating.correction, rating.note),
         )
         self._run("UPDATE views SET ratings = ratings + 1 WHERE view = ?", (self._touch(pk),))
         corrected = rating.correction is not None

@@ -120,3 +120,11 @@ def test_mistakes_are_refused_before_the_model_is_called(memory, model):
     with pytest.raises(MementoError, match=r"prompt has no \{past\}"):
         chain.invoke({"input": PIN})
     assert model.calls == []
+
+
+async def test_a_user_named_in_the_config_is_not_merged_with_others(memory, model):
+    chain = conversation(model, memory)
+    chain.invoke({"input": "My account is 4417"}, {"configurable": {"user_id": "ana"}})
+    await chain.ainvoke({"input": "What is my account?"}, {"configurable": {"user_id": "ben"}})
+    assert "4417" not in model.prompt
+    assert memory.users() == ["ana", "ben"]

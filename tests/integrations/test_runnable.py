@@ -2,9 +2,13 @@ import asyncio
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
-from langchain_core.output_parsers import JsonOutputParser, StrOutputParser
+from langchain_core.output_parsers import (
+    CommaSeparatedListOutputParser,
+    JsonOutputParser,
+    StrOutputParser,
+)
 from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
-from langchain_core.runnables import RunnablePassthrough
+from langchain_core.runnables import RunnableParallel, RunnablePassthrough
 
 from langchain_memento import MementoError, with_memento
 from tests.doubles import ids
@@ -186,3 +190,16 @@ def test_users_stay_apart_in_a_concurrent_batch(memory, model):
     assert [[case.input for case in memory.for_user(u).records(kind="case")] for u in users] == [
         [u] for u in users
     ]
+
+
+def test_a_list_parsers_items_are_added_up(memory, model):
+    model.replies = ["red, green, blue"]
+    bot = with_memento(model | CommaSeparatedListOutputParser(), memory)
+    list(bot.stream("Colours?", ids(case_id="one")))
+    assert memory.get("one").output == '["red", "green", "blue"]'
+
+
+def test_the_only_text_in_a_result_is_the_answer(memory, model):
+    chain = RunnableParallel(answer=PROMPT | model, inputs=RunnablePassthrough())
+    with_memento(chain, memory).invoke({"question": PIN}, ids(case_id="one"))
+    assert memory.get("one").output == "Call us."

@@ -197,3 +197,32 @@ def test_a_fitted_bank_of_few_labels_still_abstains(real):
     assert parameters(real._engine, Scope()).labels
     assert real.suggest("Is surfing hard to learn?").answer == "label0"
     assert real.recall_cases("How do I file a tax return?") == []
+
+
+def test_the_same_number_in_another_unit_is_not_corrected(real):
+    real.record("How long does a wire transfer take?", "It takes 5 business days.")
+    real.feedback(real.record(FEES[0], "The fee is $5."), 0, correction="The fee is $8.")
+    assert real.context(FEES[0]).messages[1].content == "It takes 5 business days."
+
+
+def test_a_correction_leaves_the_same_sentence_about_another_thing(real):
+    real.add_case("What is the fee for a domestic wire?", "It is $5.")
+    case = real.record("What is the fee for an international wire?", "It is $5.")
+    real.feedback(case, 0, correction="It is $30.")
+    assert real.suggest("What is the fee for a domestic wire?").answer == "It is $5."
+
+
+def test_a_second_correction_of_one_case_supersedes_the_first(real):
+    case = real.record(FEES[0], "It is $5.")
+    real.feedback(case, 0, correction="It is $8.")
+    real.feedback(real.record(FEES[1], "It is $8."), 1)
+    real.feedback(case, 0, correction="It is $9.")
+    assert "$8" not in shown(real.context(FEES[1]))
+    assert [found.record.id for found in real.suggest(FEES[1]).evidence] == [case]
+
+
+@pytest.mark.parametrize("question", ["What is this charge?", "How do I cancel it?"])
+def test_a_corrected_question_works_when_asked_again_mid_conversation(memory, question):
+    memory.record("What are your opening hours?", "Nine to five.")
+    memory.feedback(memory.record(question, "No idea."), 0, correction="See your statement.")
+    assert memory.suggest(question, session_id="default").answer == "See your statement."

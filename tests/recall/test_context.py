@@ -57,7 +57,7 @@ def test_a_recalled_answer_comes_dated_with_its_question_and_not_as_confirmed(re
     text = real.context("lightest tent", session_id="new").text
     assert 'user said: "Which should I buy?"\n- (2024-02-03) assistant said: "The Aurora' in text
     assert "chess" not in text
-    assert "correct reply" not in text
+    assert "confidence" not in text
 
 
 def test_a_run_with_tools_shows_its_steps_and_not_its_result(memory):
