@@ -45,8 +45,13 @@ def _ours(conversation: Conversation, **settings: Any) -> Iterator[list[str]]:
             yield [found.record.id for found in memory.recall_turns(probe.question, k=K)]
 
 
+def _line(turn: dict[str, Any]) -> str:
+    """The baselines know a speaker only from the text."""
+    return f"{turn['speaker']}: {turn['text']}"
+
+
 def _faiss(conversation: Conversation, embeddings: CachedEmbeddings) -> Iterator[list[str]]:
-    vectors = embeddings.matrix([turn["text"] for turn in conversation.turns])
+    vectors = embeddings.matrix([_line(turn) for turn in conversation.turns])
     index = VectorIndex(vectors.shape[1])
     index.add(vectors)
     for vector in embeddings.matrix([probe.question for probe in conversation.probes]):
@@ -56,7 +61,7 @@ def _faiss(conversation: Conversation, embeddings: CachedEmbeddings) -> Iterator
 def _bm25(conversation: Conversation) -> Iterator[list[str]]:
     index, everything = WordIndex(), np.ones(len(conversation.turns), bool)
     for turn in conversation.turns:
-        index.add(language.terms(f"{turn['speaker']} {turn['text']}"))
+        index.add(language.terms(_line(turn)))
     for probe in conversation.probes:
         total = np.zeros(len(everything))
         for _, positions, scores in index.search(language.terms(probe.question), everything):
