@@ -13,16 +13,19 @@ from tests.openai_server import KEY
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    "errors records checks language background",
+    "errors records checks language background retention",
     "embeddings ranking",
     "store",
     "drafts index",
     "engine",
     "recall refit sharing",
-    "writing reembed",
-    "memento",
+    "writing reembed transfer",
+    "upkeep audit",
+    "memento tabular",
     "integrations",
     "__init__",
+    "dashboard",
+    "cli __main__",
 ]
 
 
