@@ -1,0 +1,3 @@
+from langchain_memento.cli.main import main
+
+main()

@@ -1,0 +1,60 @@
+"""The list of commands, and the one place where an error becomes a message and an exit code."""
+
+import io
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import typer
+from dotenv import load_dotenv
+
+from langchain_memento.cli import files, fixing, looking, terminal
+from langchain_memento.cli.options import with_groups
+from langchain_memento.errors import MementoError
+
+# A command is a function whose docstring is its help. See `options.with_groups`.
+COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
+    "Look": {
+        "search": looking.search,
+        "context": looking.context,
+        "stats": looking.stats,
+    },
+    "Fix": {
+        "feedback": fixing.feedback,
+        "forget": fixing.forget,
+        "erase": fixing.erase,
+        "reembed": fixing.reembed,
+    },
+}
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(
+        help="A memory that learns from feedback: chat with it, fill it, inspect it, test it.",
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode="markdown",
+        pretty_exceptions_enable=False,  # its tracebacks can print local variables, and so keys
+        context_settings={"help_option_names": ["--help", "-h"]},
+    )
+    for panel, commands in COMMANDS.items():
+        for name, command in commands.items():
+            app.command(name, rich_help_panel=panel)(with_groups(command))
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exits with 0 on success, 1 on a failure, 2 on a mistake in the arguments, 130 on Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        if Path(".env").is_file():
+            load_dotenv(stream=io.StringIO(files.read_text(Path(".env"))))
+        # Loading a local model would draw its own bars and warnings over ours.
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+        os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+        build()(arguments, prog_name="memento")
+    except (MementoError, OSError) as error:
+        terminal.complain(error)
+        sys.exit(1)

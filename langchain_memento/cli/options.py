@@ -1,0 +1,115 @@
+"""The options that every command takes, and the memory that they name."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, is_dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.table import Table
+
+from langchain_memento.cli import models, terminal
+from langchain_memento.embeddings import DEFAULT_MODEL
+from langchain_memento.errors import InvalidValueError
+from langchain_memento.memento import Memento
+from langchain_memento.store.store import Store
+
+_option = functools.partial(typer.Option, rich_help_panel="Memory")
+
+
+@dataclass(frozen=True)
+class Common:
+    db: Annotated[str, _option(envvar="MEMENTO_DB", help="The memory's file.")] = "memento.db"
+    user: Annotated[
+        str | None, _option(help="Whose memory. By default, that of one anonymous user.")
+    ] = None
+    tenant: Annotated[str | None, _option(help="Whose users. Tenants share nothing.")] = None
+    shared: Annotated[bool, _option("--shared", help="The view that all users see.")] = False
+    embeddings: Annotated[
+        str | None,
+        _option(
+            envvar="MEMENTO_EMBEDDINGS",
+            help="A sentence-transformers model, or openai:NAME. By default, the file's own.",
+        ),
+    ] = None
+    json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False
+
+    def __post_init__(self) -> None:
+        if self.shared and self.user is not None:
+            raise typer.BadParameter("--user and --shared name different views; give one of them")
+
+    @property
+    def exists(self) -> bool:
+        return "://" in self.db or Path(self.db).expanduser().exists()
+
+    @property
+    def owner(self) -> str:
+        """The view, in words."""
+        user = "the anonymous user" if self.user is None else f"the user {self.user!r}"
+        tenant = "" if self.tenant is None else f" of the tenant {self.tenant!r}"
+        return ("the shared view" if self.shared else user) + tenant
+
+    def require_file(self) -> None:
+        """A command that only looks must not turn a misspelt path into an empty memory."""
+        if not self.exists:
+            raise InvalidValueError(
+                f"there is no memory at {self.db}; name one with --db,"
+                " or start one with `memento import` or `memento chat`"
+            )
+
+    def embedding_model(self) -> models.NamedEmbeddings:
+        name = self.embeddings
+        if name is None and self.exists:
+            with closing(Store(self.db)) as store, store.read() as snapshot:
+                name = (snapshot.setting("embedder") or {}).get("name")
+        return models.NamedEmbeddings(name or DEFAULT_MODEL)
+
+    def view(self, memory: Memento) -> Memento:
+        if self.tenant is not None:
+            memory = memory.for_tenant(self.tenant)
+        if self.user is not None:
+            return memory.for_user(self.user)
+        return memory.shared if self.shared else memory
+
+    @contextmanager
+    def open(self, *, create: bool = False, **settings: Any) -> Iterator[Memento]:
+        """The view that the options name. `settings` are `Memento`'s."""
+        if not create:
+            self.require_file()
+        if "embeddings" not in settings:
+            settings["embeddings"] = self.embedding_model()
+        with Memento(self.db, **settings) as memory:
+            yield self.view(memory)
+
+    def report(self, result: object, *lines: str | Table) -> None:
+        """Print `result` for a program, or `lines` for a person."""
+        if self.json:
+            terminal.say(terminal.as_json(result))
+        else:
+            terminal.say(*lines)
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives typer the fields of each dataclass parameter, such as `Common`, as options."""
+    parameters = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: one.annotation for name, one in parameters.items() if is_dataclass(one.annotation)
+    }
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    def run(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{field: given.pop(field) for field in fields[name]})
+        command(**given)
+
+    flat = [one for name, one in parameters.items() if name not in groups]
+    flat += [field for group in fields.values() for field in group.values()]
+    run.__doc__ = command.__doc__
+    run.__dict__["__signature__"] = inspect.Signature(
+        [one.replace(kind=inspect.Parameter.KEYWORD_ONLY) for one in flat]
+    )
+    run.__annotations__ = {one.name: one.annotation for one in flat}
+    return run
