@@ -48,7 +48,7 @@ def _nearest(
             )
             for i in np.argsort(-cosines)[:k]
         ]
-        text = f"{prompt.block(wording, entries, [])}\n\n{question}"
+        text = f"{prompt.block(wording, entries)}\n\n{question}"
         return model.invoke([SYSTEM, ("human", text)]).text
 
     return ask

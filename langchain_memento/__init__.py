@@ -8,7 +8,21 @@ from langchain_memento.errors import ErasedError, MementoError
 from langchain_memento.memento import Memento
 from langchain_memento.recall.prompt import Wording
 from langchain_memento.recall.reranker import LocalReranker
-from langchain_memento.records import Context, Event, Recalled, Record, Stats, Suggestion
+from langchain_memento.records import (
+    Blame,
+    Consolidated,
+    Context,
+    Diagnosis,
+    Event,
+    Flushed,
+    Lookup,
+    Recalled,
+    Record,
+    Stats,
+    Suggestion,
+    Usage,
+)
+from langchain_memento.retention import Retention
 
 if TYPE_CHECKING:
     from langchain_memento.integrations.memory import MementoMemory as MementoMemory
@@ -17,18 +31,25 @@ if TYPE_CHECKING:
 
 # `MementoMemory` is public too. It is left out so that `import *` works without its extra.
 __all__ = [
+    "Blame",
+    "Consolidated",
     "Context",
+    "Diagnosis",
     "ErasedError",
     "Event",
+    "Flushed",
     "LocalEmbeddings",
     "LocalReranker",
+    "Lookup",
     "Memento",
     "MementoError",
     "MementoRetriever",
     "Recalled",
     "Record",
+    "Retention",
     "Stats",
     "Suggestion",
+    "Usage",
     "Wording",
     "with_memento",
 ]

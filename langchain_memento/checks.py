@@ -84,20 +84,38 @@ def count(label: str, value: object) -> int:
     return min(int(value), 2**62)  # what a database can hold, and more than any count
 
 
-def moment(value: object) -> int:
+def instance(label: str, value: object, kind: type) -> None:
+    """For an optional setting."""
+    if value is not None and not isinstance(value, kind):
+        raise InvalidTypeError(f"{label} must be a {kind.__name__}, got {type(value).__name__}")
+
+
+def positive(label: str, value: object) -> int:
+    if count(label, value) == 0:
+        raise InvalidValueError(f"{label} must be 1 or more, got 0")
+    return count(label, value)
+
+
+def kept_share(value: object) -> float:
+    if share("keep", value) == 0:
+        raise InvalidValueError("keep must be above 0; use erase to remove everything")
+    return share("keep", value)
+
+
+def moment(value: object, label: str = "at") -> int:
     """A datetime or ISO 8601 string. One with no time zone is read as UTC."""
     if isinstance(value, str):
         try:
             value = datetime.fromisoformat(value)
         except ValueError as error:
-            raise InvalidValueError(f"at must be an ISO 8601 time: {error}") from error
+            raise InvalidValueError(f"{label} must be an ISO 8601 time: {error}") from error
     if not isinstance(value, datetime):
-        raise InvalidTypeError(f"at must be a datetime, got {type(value).__name__}")
+        raise InvalidTypeError(f"{label} must be a datetime, got {type(value).__name__}")
     if value.utcoffset() is None:
         value = value.replace(tzinfo=UTC)
     microseconds = (value - _EPOCH) // _MICROSECOND
     if not _FIRST <= microseconds <= _LAST:
-        raise InvalidValueError(f"at must lie in the years 1 to 9999 in UTC, got {value}")
+        raise InvalidValueError(f"{label} must lie in the years 1 to 9999 in UTC, got {value}")
     return microseconds
 
 
@@ -109,6 +127,11 @@ def duration(label: str, value: object) -> int:
     if seconds <= 0 or not seconds < math.inf:
         raise InvalidValueError(f"{label} must be positive and finite, got {value}")
     return math.ceil(min(seconds * 1_000_000, _LAST))
+
+
+def age(label: str, value: object) -> int:
+    """A `duration` that may be 0."""
+    return 0 if value in (0, timedelta(0)) else duration(label, value)
 
 
 def expiry(at: int, ttl: object) -> int | None:

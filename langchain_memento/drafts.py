@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 
 from langchain_memento import checks
 from langchain_memento.errors import InvalidTypeError, InvalidValueError
-from langchain_memento.store.rows import Draft, Rating
+from langchain_memento.store.rows import OUR_KINDS, Draft, Rating
 
 DEFAULT_IMPORTANCE = 0.5
 
@@ -36,6 +36,7 @@ def _draft(
     session: str | None,
     options: Mapping[str, Any],
     outcome: tuple[float, str | None] | None = None,
+    key: str | None = None,
 ) -> Draft:
     known = WriteOptions.__annotations__
     if unknown := [str(name) for name in options if name not in known]:
@@ -64,6 +65,7 @@ def _draft(
         body=body,
         digest=hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest(),
         rating=Rating(at, *outcome) if outcome else None,
+        key=key,
     )
 
 
@@ -89,6 +91,28 @@ def turn(fields: Mapping[str, Any]) -> Draft:
     return _draft(
         "turn", body, checks.name("session_id", options.pop("session_id", "default")), options
     )
+
+
+def fact(key: object, value: object, options: Mapping[str, Any]) -> Draft:
+    key = checks.name("key", key)
+    if value is None:
+        raise InvalidValueError("value is None; to remove a fact, forget its id")
+    if isinstance(value, str):
+        value = shown = checks.text("value", value)
+    else:
+        value = checks.as_json("value", value, checks.MAX_TEXT_BYTES)
+        shown = json.dumps(value, ensure_ascii=False)
+    return _draft("fact", {"text": f"{key}: {shown}", "value": value}, None, options, key=key)
+
+
+def note(kind: object, text: object, options: Mapping[str, Any]) -> Draft:
+    kind = checks.name("kind", kind)
+    if kind in OUR_KINDS and kind not in ("event", "lesson"):
+        raise InvalidValueError(
+            f"the kind {kind!r} is memory's own; choose another name, or use add_turn, add_case"
+            " or remember"
+        )
+    return _draft(kind, {"text": checks.text("text", text)}, None, options)
 
 
 def unrated_case(

@@ -8,10 +8,10 @@ from dataclasses import asdict, dataclass
 from langchain_core.embeddings import Embeddings
 
 from langchain_memento.background import Background
-from langchain_memento.checks import now
 from langchain_memento.embeddings import Embedder, Signature
 from langchain_memento.index.cache import IndexCache
 from langchain_memento.records import Scope
+from langchain_memento.retention import Retention
 from langchain_memento.store.rows import Read
 from langchain_memento.store.snapshot import Snapshot
 from langchain_memento.store.store import Store
@@ -26,6 +26,7 @@ class Settings:
     half_life: int | None
     importance_weight: float
     reranker: Reranker | None
+    retention: Retention
 
 
 class Engine:
@@ -37,9 +38,10 @@ class Engine:
     ) -> None:
         self.settings = settings
         self.embedder = Embedder(embeddings)
-        self.store = Store(location)
+        self.store = Store(location, settings.retention)
         self.indexes = IndexCache(self.store)
         self.background = Background()
+        self.after_write: Callable[[Scope], None] | None = None
         self._signature: Signature | None = None
         # Also runs at exit, so a program that never closes still logs its last reads.
         self._close_store = weakref.finalize(self, self.store.close)
@@ -66,8 +68,8 @@ class Engine:
         else:
             transaction.set_setting("embedder", asdict(self._signature))
 
-    def note_read(self, scope: Scope, epoch: int, reason: str, ids: list[str]) -> None:
-        if self.store.note_read(Read(scope, epoch, now(), reason, ids)):
+    def note_read(self, read: Read) -> None:
+        if self.store.note_read(read):
             self.background.submit("logging reads", None, self.store.flush_reads)
 
     def close(self) -> None:

@@ -9,6 +9,7 @@ import Stemmer
 
 CHUNK_CHARACTERS = 600
 _CHUNK_OVERLAP = 120
+_MOST_TERMS = 64
 
 # Scripts written without spaces between words, and Hangul, whose particles join the word.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
@@ -85,6 +86,16 @@ def terms(text: str) -> list[str]:
     codes = [code for code in _CODE.findall(_fold(text)) if any(map(str.isdigit, code))]
     han = regex.findall(r"\p{Han}", text)  # one such character is often a word
     return found + [regex.sub(r"\W", "", code) for code in codes] + han
+
+
+def query_terms(text: str) -> list[str]:
+    return list(dict.fromkeys(terms(ends(text))))[:_MOST_TERMS]
+
+
+def holds(text: str, part: str) -> bool:
+    """Whether `part` stands in `text`, word for word."""
+    wanted = " ".join(words(part))
+    return bool(wanted) and f" {wanted} " in f" {' '.join(words(text))} "
 
 
 def is_code(term: str) -> bool:

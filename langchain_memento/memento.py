@@ -5,18 +5,32 @@ import copy
 import os
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
+from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar, Unpack
 
 from langchain_core.embeddings import Embeddings
 
 from langchain_memento import checks, drafts, reembed, writing
+from langchain_memento.audit import blame, keyed, log, worded
 from langchain_memento.drafts import RecordOptions, WriteOptions
 from langchain_memento.engine import Engine, Reranker, Settings
-from langchain_memento.errors import InvalidTypeError
+from langchain_memento.errors import InvalidTypeError, InvalidValueError
+from langchain_memento.recall import facts
 from langchain_memento.recall.context import Layout
 from langchain_memento.recall.prompt import Wording, estimate_tokens
 from langchain_memento.recall.reading import Reader
-from langchain_memento.records import Context, Event, Recalled, Record, Scope, Stats, Suggestion
+from langchain_memento.records import (
+    Blame,
+    Context,
+    Diagnosis,
+    Event,
+    Lookup,
+    Recalled,
+    Record,
+    Scope,
+    Stats,
+    Suggestion,
+)
+from langchain_memento.retention import Retention
 from langchain_memento.store.rows import Rating
 
 P = ParamSpec("P")
@@ -44,6 +58,7 @@ class Memento:
         location: A SQLite file, made if missing. With none, nothing is kept on disk.
         embeddings: Any LangChain `Embeddings`; all-MiniLM-L6-v2 by default.
         window: How many of a session's last exchanges `context` gives as messages.
+        retention: What each view keeps; everything, by default.
         half_life: How fast a turn's small bonus for being recent fades; `None` gives none.
         importance_weight: What a turn's score gains from importance 0 to importance 1.
         reranker: Scores `(query, texts)` as logits to reorder turns, as `LocalReranker` does.
@@ -57,6 +72,7 @@ class Memento:
         *,
         embeddings: Embeddings | None = None,
         window: int = 3,
+        retention: Retention | None = None,
         half_life: timedelta | float | None = timedelta(days=30),
         importance_weight: float = 1.0,
         reranker: Reranker | None = None,
@@ -67,13 +83,14 @@ class Memento:
             raise InvalidTypeError(
                 "count_tokens and reranker must be callable, as LocalReranker() is"
             )
-        if not isinstance(wording, Wording | None):
-            raise InvalidTypeError(f"wording must be a Wording, got {type(wording).__name__}")
+        checks.instance("wording", wording, Wording)
+        checks.instance("retention", retention, Retention)
         settings = Settings(
             window=checks.count("window", window),
             half_life=None if half_life is None else checks.duration("half_life", half_life),
             importance_weight=checks.weight("importance_weight", importance_weight),
             reranker=reranker,
+            retention=retention or Retention(),
         )
         self._layout = Layout(wording or Wording(), count_tokens)
         self._engine = Engine(location, embeddings, settings)
@@ -133,16 +150,21 @@ class Memento:
         correction: str | None = None,
         note: str | None = None,
         at: datetime | str | None = None,
+        source: Literal["person", "judge"] = "person",
     ) -> None:
         """Rate a case from 0 (bad) to 1 (good). A `correction` is a good answer to its input.
 
         A later rating replaces an earlier one, but a bare rating leaves a correction standing.
+        A judge's rating never replaces a person's.
         """
+        if source not in ("person", "judge"):
+            raise InvalidValueError(f'source must be "person" or "judge", got {source!r}')
         rating = Rating(
             checks.now() if at is None else checks.moment(at),
             checks.reward(reward),
             checks.optional_text("correction", correction),
             checks.optional_text("note", note),
+            source,
         )
         self._writer.rate(id, rating)
 
@@ -192,6 +214,30 @@ class Memento:
     def add_turns(self, turns: Iterable[Mapping[str, Any]]) -> list[str]:
         """Store all or none, in order. Each dict has `add_turn`'s arguments."""
         return self._writer.add(drafts.batch(drafts.turn, turns), "add_turn")
+
+    def remember(self, key: str, value: Any, **options: Unpack[WriteOptions]) -> str:
+        """Store a fact, as text or JSON. It supersedes the key's value, which stays as history."""
+        return self._writer.remember(drafts.fact(key, value, options), options)
+
+    def add_record(self, kind: str, text: str, **options: Unpack[WriteOptions]) -> str:
+        """Store a `"lesson"`, an `"event"`, or a record of a kind of your own."""
+        return self._writer.add([drafts.note(kind, text, options)], "add_record")[0]
+
+    def lookup(self, key: str) -> Lookup:
+        """A fact's value, or why there is none."""
+        return facts.lookup(self._engine, self._scope, key)
+
+    def recall(
+        self,
+        query: str,
+        *,
+        kind: str | None = None,
+        k: int = 5,
+        filter: Mapping[str, Any] | None = None,
+        session_id: str | None = None,
+    ) -> list[Recalled]:
+        """Facts, events, lessons and your own kinds that fit, best first."""
+        return self._reader.notes(query, session_id, filter, kind, k)
 
     def recall_cases(
         self,
@@ -247,8 +293,9 @@ class Memento:
         filter: Mapping[str, Any] | None = None,
     ) -> Context:
         """All that a prompt should get. `max_tokens` covers the text and the window together."""
-        return self._reader.context(
-            query, session_id, filter, k, min_confidence, self._layout, max_tokens
+        reader = self._reader
+        return reader.context(
+            reader.request(query, session_id, filter, k, min_confidence, self._layout, max_tokens)
         )
 
     arecord = _twin(record)
@@ -257,6 +304,14 @@ class Memento:
     arecall_turns = _twin(recall_turns)
     asuggest = _twin(suggest)
     acontext = _twin(context)
+
+    def profile(self) -> dict[str, dict[str, Any]]:
+        """The facts whose keys read `topic/sub_topic`, by topic and sub-topic."""
+        return facts.profile(self._engine, self._scope)
+
+    def timeline(self) -> list[Record]:
+        """What happened to the user, in order of date."""
+        return list(self.records(kind="event"))
 
     def get(self, id: str) -> Record:
         """This view's record, or the shared case, of that id; `KeyError` if there is none."""
@@ -276,9 +331,61 @@ class Memento:
         """The ids of this tenant's users who have records."""
         return self._reader.users()
 
-    def events(self, *, after: int = 0) -> Iterator[Event]:
-        """This view's log, in order, from after a sequence number."""
-        return self._reader.events(after)
+    def events(
+        self,
+        *,
+        after: int = 0,
+        type: str | Iterable[str] | None = None,
+        id: str | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        follow: bool = False,
+        everyone: bool = False,
+    ) -> Iterator[Event]:
+        """This view's log, in order, from after a sequence number.
+
+        `follow` waits for new events, for ever. `everyone`, on a root view, covers its tenant.
+        """
+        wanted = log.matcher(type, id, since, until)
+        return filter(wanted, log.events(self._engine, self._scope, after, follow, everyone))
+
+    def replay(self, point: int | datetime | str) -> list[Record]:
+        """The records as they stood after an event or at a time, less what was forgotten."""
+        return log.replay(self._engine, self._scope, point)
+
+    def diagnose(
+        self,
+        query: str | None = None,
+        *,
+        key: str | None = None,
+        id: str | None = None,
+        expected: Any = None,
+        said: Any = None,
+        session_id: str | None = "default",
+        max_tokens: int = DEFAULT_MAX_TOKENS,
+        k: int = DEFAULT_K,
+        min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+        filter: Mapping[str, Any] | None = None,
+    ) -> Diagnosis:
+        """Why a fact's `key`, or the `context` for a `query`, did not give what was `expected`.
+
+        `said` is what an agent claimed the fact to be. `id` names the record that a query
+        should have recalled. A diagnosis does not count as a use of any record.
+        """
+        if key is not None and query is None and id is None:
+            return keyed.diagnose(self._engine, self._scope, key, expected, said)
+        if query is None or key is not None or said is not None:
+            raise InvalidValueError(
+                "diagnose takes key= (with expected= and said=), or a query (with id= or expected=)"
+            )
+        request = self._reader.request(
+            query, session_id, filter, k, min_confidence, self._layout, max_tokens
+        )
+        return worded.diagnose(self._engine, request, id, expected)
+
+    def blame(self, id: str) -> Blame:
+        """What was in a recorded answer's prompt, and the answers that were shown this record."""
+        return blame.blame(self._engine, self._scope, id)
 
     def stats(self) -> Stats:
         """Counts of this view's own records."""

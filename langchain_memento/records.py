@@ -9,10 +9,10 @@ from langchain_core.messages import BaseMessage
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """One stored turn or case. Text fields of the other kind are empty.
+    """One stored turn, case, fact, event, lesson or summary. Fields of other kinds are empty.
 
     `owner` is the user's id, or `None` for the root and shared views. `case_id` names
-    the case that a turn was recorded with.
+    the case that a turn was recorded with, and `sources` the records that upkeep made it from.
     """
 
     id: str
@@ -33,6 +33,11 @@ class Record:
     reward: float | None = None
     correction: str | None = None
     note: str | None = None
+    rated_by: str | None = None
+    key: str | None = None
+    value: Any = None
+    tier: str = "short"
+    sources: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,8 +80,17 @@ class Context:
     turns: list[Recalled]
     window: list[Record]
     tokens: int
+    notes: list[Recalled] = field(default_factory=list)
     # The view that it was read from, and how often that view had been erased.
     _origin: tuple["Scope", int] | None = field(default=None, repr=False, compare=False)
+    # The ids of all the turns that `text` quotes: a recalled answer brings its question.
+    _quoted: tuple[str, ...] = field(default=(), repr=False, compare=False)
+
+
+EVENT_TYPES = (
+    *("WRITE", "READ", "UPDATE", "FEEDBACK", "PROMOTE", "EVICT", "EXPIRE", "MERGE", "COMPRESS"),
+    *("RESTORE", "DELETE", "CLEAR", "ERASE", "UPKEEP", "FAILURE"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +107,7 @@ class Event:
     importance: float | None
     reason: str
     details: dict[str, Any]
+    shared: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +120,88 @@ class Stats:
     corrected: int
     embedding_model: str | None
     background_error: str | None
+    kinds: dict[str, int]
+    tiers: dict[str, int]
+    pending: int
+
+
+Status = Literal["found", "evicted", "expired", "forgotten", "never_written"]
+
+
+@dataclass(frozen=True, slots=True)
+class Lookup:
+    """A key's value, or why there is none. `evidence` is its latest events, oldest first.
+
+    `history` holds its latest earlier values, oldest first.
+    """
+
+    value: Any
+    status: Status
+    evidence: list[Event]
+    record: Record | None
+    history: list[Record]
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """What an eviction function judges. `last_use` is a sequence number: higher is later."""
+
+    record: Record
+    uses: int
+    last_use: int
+
+
+@dataclass(frozen=True, slots=True)
+class Flushed:
+    """What `flush` did: the turns that it read, the ids that it wrote, and the claims dropped."""
+
+    turns: int
+    facts: list[str]
+    events: list[str]
+    unsupported: int
+
+
+@dataclass(frozen=True, slots=True)
+class Consolidated:
+    """What `consolidate` did, or would do, as ids. `before` and `after` count records."""
+
+    dry_run: bool
+    before: int
+    after: int
+    promoted: list[str]
+    decayed: list[str]
+    dropped: list[str]
+    merged: list[str]
+    compressed: list[str]
+    summaries: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    """Why a read went as it did, with the events that prove it.
+
+    It is `critical` when it failed on an importance of 0.7 or more. For a key, `value` is what
+    is stored, and `old_value` what was overwritten. For a question, `candidates` has the cause
+    for each record that was weighed, by id.
+    """
+
+    cause: str
+    explanation: str
+    critical: bool
+    evidence: list[Event]
+    record: Record | None = None
+    value: Any = None
+    old_value: Any = None
+    candidates: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Blame:
+    """What was `shown` in a recorded answer's prompt, and the `answers` that were shown it."""
+
+    record: Record
+    shown: list[Record]
+    answers: list[Record]
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,6 +35,7 @@ def reembed(location: str | os.PathLike[str], embeddings: Embeddings | None) -> 
 def _reembed_view(transaction: Transaction, embedder: Embedder, scope: Scope) -> None:
     transaction.remove_expired(scope)
     transaction.drop_fit(scope)
+    transaction.log_view(scope, "UPDATE", "reembed")
     follow_ups, last = [], None
     while rows := transaction.page(scope, None, last):
         for row, vectors in zip(rows, embed(embedder, rows), strict=True):

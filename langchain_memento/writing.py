@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from typing import Any
 
-from langchain_memento import drafts, refit, sharing
-from langchain_memento.embeddings import Embedder, gist
+import numpy as np
+
+from langchain_memento import checks, drafts, refit, sharing
+from langchain_memento.embeddings import Embedder, Vectors, gist
 from langchain_memento.engine import Engine
 from langchain_memento.errors import (
     ErasedError,
@@ -18,6 +21,7 @@ from langchain_memento.errors import (
 from langchain_memento.recall.query import topic_of
 from langchain_memento.recall.reading import require
 from langchain_memento.records import Context, Scope
+from langchain_memento.store import chores, removal
 from langchain_memento.store.rows import Draft, Rating, Relation, Row
 from langchain_memento.store.snapshot import Snapshot
 from langchain_memento.store.transaction import Transaction
@@ -25,23 +29,24 @@ from langchain_memento.store.transaction import Transaction
 _EMBEDDED = ("text", "input", "output")
 
 
-def embed(embedder: Embedder, records: Sequence[Draft | Row]) -> list[dict[str, Any]]:
-    """Each record's vectors, by part."""
+def embed(embedder: Embedder, records: Sequence[Draft | Row]) -> list[dict[str, Vectors]]:
+    """Each record's vectors, by part. A `text`, and each of an item's `texts`, goes in chunks."""
     texts = [_texts(record) for record in records]
-    said = [parts["text"] for parts in texts if "text" in parts]
+    fields = [record.body.get("texts", []) for record in records]
+    said = [parts["text"] for parts in texts if "text" in parts] + list(chain(*fields))
     chunks = dict(zip(said, embedder.chunks(said), strict=True))
     rest = list({text: None for parts in texts for text in parts.values() if text not in chunks})
     gists = dict(zip(rest, embedder.gists(rest), strict=True))
+
+    def vectors(part: str, text: str) -> Vectors:
+        if part == "text":
+            return chunks[text]
+        return gists[text] if text in gists else gist(chunks[text])
+
     return [
-        {
-            part: chunks[text]
-            if part == "text"
-            else gists[text]
-            if text in gists
-            else gist(chunks[text])
-            for part, text in parts.items()
-        }
-        for parts in texts
+        {part: vectors(part, text) for part, text in parts.items()}
+        | ({"texts": np.concatenate([chunks[text] for text in listed])} if listed else {})
+        for parts, listed in zip(texts, fields, strict=True)
     ]
 
 
@@ -59,13 +64,16 @@ class Writer:
         self._engine, self._scope = engine, scope
 
     @contextmanager
-    def _transaction(self) -> Iterator[Transaction]:
+    def transaction(self) -> Iterator[Transaction]:
+        """For records that `embed` has prepared."""
         with self._engine.store.write() as transaction:
             self._engine.claim(transaction)
             transaction.remove_expired(self._scope)
             yield transaction
+        if self._engine.after_write:
+            self._engine.after_write(self._scope)
 
-    def _embed(self, new: Sequence[Draft]) -> None:
+    def embed(self, new: Sequence[Draft]) -> None:
         self._engine.signature()
         for draft, vectors in zip(new, embed(self._engine.embedder, new), strict=True):
             draft.vectors = vectors
@@ -83,8 +91,8 @@ class Writer:
         with self._engine.store.read() as snapshot:
             new = [draft for draft in batch if self._is_new(snapshot, self._scope, draft)]
         if new:
-            self._embed(new)
-            with self._transaction() as transaction:
+            self.embed(new)
+            with self.transaction() as transaction:
                 for draft in new:
                     if self._is_new(transaction, self._scope, draft):
                         transaction.insert(self._scope, draft, reason)
@@ -94,6 +102,21 @@ class Writer:
             except StorageError as error:  # the cases are stored, so the caller must get their ids
                 self._engine.background.report("refitting", error)
         return [draft.id for draft in batch]
+
+    def remember(self, fact: Draft, options: Mapping[str, Any]) -> str:
+        """Unless `options` say otherwise, a new value is as important as the one it supersedes."""
+        assert fact.key
+        self.embed([fact])
+        with self.transaction() as transaction:
+            current = transaction.keyed(self._scope, "fact", fact.key)
+            repeated = current and current.digest == fact.digest and current.expires == fact.expires
+            if current and repeated and options.get("id") is None:
+                return current.id
+            if current and options.get("importance") is None:
+                fact.importance = current.importance
+            if self._is_new(transaction, self._scope, fact):
+                transaction.insert(self._scope, fact, "remember")
+        return fact.id
 
     def record(self, case: Draft, context: Context | None) -> str:
         if context is not None and not isinstance(context, Context):
@@ -105,8 +128,8 @@ class Writer:
             epoch = self._epoch(snapshot, context)
             if not self._is_new(snapshot, scope, case):
                 return case.id
-        self._embed([case, *turns])
-        with self._transaction() as transaction:
+        self.embed([case, *turns])
+        with self.transaction() as transaction:
             if transaction.state(scope).epoch != epoch:
                 raise ErasedError("this view was erased since it was read, so nothing was recorded")
             if not self._is_new(transaction, scope, case):
@@ -132,9 +155,11 @@ class Writer:
         return epoch
 
     def _link_shown(self, transaction: Transaction, pk: int, context: Context) -> None:
-        shown = [recalled.record for recalled in (*context.cases, *context.turns)] + context.window
-        for rank, record in enumerate(shown):
-            if row := transaction.own(self._scope.visible[-record.shared], record.id):
+        recalled = (*context.cases, *context.notes, *context.turns)
+        shown = [one.record for one in recalled] + context.window
+        places = [(record.id, record.shared) for record in shown]
+        for rank, (id, shared) in enumerate([*places, *((id, False) for id in context._quoted)]):
+            if row := transaction.own(self._scope.visible[-shared], id):
                 # The answer's rating will say how well the first case's signals foretold it.
                 signals = context.cases[0].signals if context.cases and rank == 0 else None
                 transaction.link(pk, Relation.WAS_SHOWN, row.pk, signals)
@@ -152,7 +177,9 @@ class Writer:
                 self._engine.claim(transaction)
             row = _require_case(transaction, scope, id)
             pk = row.pk if row.scope == scope else sharing.override(transaction, scope, row)
-            transaction.set_vectors(pk, vectors)
+            by_a_person = row.pk == pk and row.rating and row.rating.source == "person"
+            if rating.source == "person" or not by_a_person:
+                transaction.set_vectors(pk, vectors)
             transaction.rate(pk, rating, "feedback")
             due = refit.is_due(transaction, scope)
         if due:
@@ -170,7 +197,7 @@ class Writer:
         with self._engine.store.read() as snapshot:
             source = _require_case(snapshot, scope, id)
         draft, verbatim = sharing.published(self._engine.embedder, source, input, output, options)
-        with self._transaction() as transaction:
+        with self.transaction() as transaction:
             if not transaction.by_pk(scope, [source.pk]):
                 raise NotFoundError(f"the case {id!r} was removed while it was being published")
             transaction.remove_expired(shared)
@@ -187,20 +214,28 @@ class Writer:
             transaction.clear_window(self._scope, session)
 
     def forget(self, id: str) -> None:
+        scope, id = self._scope, checks.name("id", id)
+        with self._engine.store.read() as snapshot:
+            summarised = chores.has_summaries(snapshot, scope)
+        if summarised:
+            self._engine.signature()
         with self._engine.store.write() as transaction:
-            row = require(transaction, self._scope, id)
-            if row.scope != self._scope:
+            freed = removal.forget(transaction, scope, id)
+            if freed is None:
                 raise NotFoundError(
-                    f"{id!r} is a shared case, not this view's own; rate it 0 to hide it here,"
-                    " or remove it for everyone with shared.forget"
+                    f"{id!r} is a shared {require(transaction, scope, id).kind}, not this view's"
+                    " own; rate a case 0 to hide it here, or remove it with shared.forget"
                 )
-            transaction.remove(row.pk, "DELETE", "forget")
+            # The summary that quoted it has gone, so the others that it stood for come back.
+            rows = transaction.by_pk(scope, freed, history=True)
+            for row, vectors in zip(rows, embed(self._engine.embedder, rows), strict=True):
+                removal.restore(transaction, row.pk, vectors)
 
     def erase(self, *, everyone: bool) -> None:
         if not isinstance(everyone, bool):
             raise InvalidTypeError(f"everyone must be True or False, got {everyone!r}")
         with self._engine.store.write() as transaction:
-            transaction.erase(self._scope, everyone=everyone)
+            removal.erase(transaction, self._scope, everyone=everyone)
         self._engine.indexes.drop(self._scope.tenant)
         self._engine.embedder.clear()
         self._engine.store.purge()

@@ -24,12 +24,12 @@ def test_forgotten_matches_leave_room_for_the_next(memory, path, toy):
 
 
 def test_the_cache_is_bounded_and_an_evicted_view_still_answers(memory, monkeypatch):
-    monkeypatch.setattr(cache, "CACHE_BYTES", 50_000)
+    monkeypatch.setattr(cache, "CACHE_BYTES", 70_000)
     for n in range(20):
         memory.for_user(str(n)).add_case("my number", f"number{n}")
     for n in [*range(20), 0]:
         assert memory.for_user(str(n)).suggest("my number").answer == f"number{n}"
-    assert memory._engine.indexes._bytes <= 50_000
+    assert memory._engine.indexes._bytes <= 70_000
 
 
 QUESTIONS = st.sampled_from(["wire fee", "card fee", "lost card", "yes please"])

@@ -13,7 +13,8 @@ from tests.openai_server import KEY
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    "errors records checks language background retention",
+    "errors records checks language background",
+    "retention",
     "embeddings ranking",
     "store",
     "drafts index",
@@ -44,6 +45,7 @@ def test_the_exported_names_are_pinned():
         *("Memento", "MementoRetriever", "with_memento", "MementoError", "ErasedError"),
         *("LocalEmbeddings", "LocalReranker", "Wording"),
         *("Context", "Event", "Recalled", "Record", "Stats", "Suggestion"),
+        *("Retention", "Usage", "Lookup", "Flushed", "Consolidated", "Diagnosis", "Blame"),
     }
 
 

@@ -21,7 +21,7 @@ _BYTES_A_ROW = 2048
 
 
 class ViewIndex(ABC):
-    """A view's records of one kind, as of `revision`."""
+    """A view's records of one family of kinds, as of `revision`."""
 
     kind: ClassVar[str]
 
@@ -57,7 +57,9 @@ class ViewIndex(ABC):
                     heapq.heappush(self._expiries, (row.expires, row.pk))
             self.revision = revision
         while self._expiries and self._expiries[0][0] <= now():
-            self._drop(heapq.heappop(self._expiries)[1])
+            expires, pk = heapq.heappop(self._expiries)
+            if pk in self.rows and self.rows[pk].expires == expires:  # and not put off since
+                self._drop(pk)
 
     def _drop(self, pk: int) -> None:
         if row := self.rows.pop(pk, None):
@@ -96,6 +98,7 @@ class IndexCache:
                 if (
                     not isinstance(index, kind)
                     or index.epoch != state.epoch
+                    or index.revision < state.pruned
                     or index.is_mostly_gaps
                 ):
                     index = kind(width, state.epoch)
@@ -109,8 +112,8 @@ class IndexCache:
             if self._slots.get(key) is slot:
                 self._bytes += size - slot.bytes
                 slot.bytes = size
-            # One request uses three indexes; dropping any of them would rebuild it every time.
-            while self._bytes > CACHE_BYTES and len(self._slots) > 3:
+            # One request uses five indexes; dropping any of them would rebuild it every time.
+            while self._bytes > CACHE_BYTES and len(self._slots) > 5:
                 self._bytes -= self._slots.popitem(last=False)[1].bytes
 
     def drop(self, tenant: str | None = None) -> None:

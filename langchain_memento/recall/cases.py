@@ -127,7 +127,10 @@ class RankedCases:
         """Why each neighbouring case, by id, is not among the `best`."""
         if self.ballot is None:
             return {}
-        reasons = dict.fromkeys(self.rows, "bad rating")
+        reasons = dict.fromkeys(
+            (self.ballot.votes[a][0].case for a in self.order), ""
+        )  # best first
+        reasons |= dict.fromkeys(self.rows, "bad rating")
         reasons |= {vote.case: "superseded" for vote in self.ballot.superseded if vote.sign > 0}
         for rank, a in enumerate(self.order):
             first, *others = self.ballot.votes[a]

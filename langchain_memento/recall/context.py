@@ -10,7 +10,7 @@ from langchain_memento import language
 from langchain_memento.checks import to_datetime
 from langchain_memento.embeddings import gist
 from langchain_memento.engine import Engine
-from langchain_memento.recall import prompt, turns
+from langchain_memento.recall import notes, prompt, turns
 from langchain_memento.recall.cases import RankedCases
 from langchain_memento.recall.prompt import Wording
 from langchain_memento.recall.query import Query, window
@@ -20,6 +20,7 @@ from langchain_memento.records import Context, Recalled
 from langchain_memento.store.rows import Row
 
 _TURNS = 5
+_NOTES = 8
 _TURNS_CONSIDERED = 30
 _TOKENS_A_MESSAGE = 4
 _SHORTEST_CUT = 40
@@ -32,47 +33,85 @@ class Layout:
 
 
 @dataclass(frozen=True)
+class Request:
+    query: Query
+    session: str | None
+    layout: Layout
+    max_tokens: int
+    k: int = 0
+    min_confidence: float = 0.0
+
+
+@dataclass(frozen=True)
 class _Draft:
-    """What has been chosen so far. `quotes` are keyed by their turn's time and pk."""
+    """What has been chosen so far. `quotes` are keyed by their turn's time, pk and id."""
 
     cases: list[tuple[Recalled, str]] = field(default_factory=list)
+    notes: list[tuple[Recalled, str]] = field(default_factory=list)
     window: list[tuple[Row, BaseMessage]] = field(default_factory=list)
-    quotes: dict[tuple[int, int], str] = field(default_factory=dict)
+    quotes: dict[tuple[int, int, str], str] = field(default_factory=dict)
     hits: list[Hit] = field(default_factory=list)
 
 
 class ContextBuilder:
-    """The budget goes to the best case, then the window, the other cases and past turns."""
+    """The budget goes to the best case, then the window, notes, the other cases and past turns."""
 
-    def __init__(self, engine: Engine, query: Query, layout: Layout, max_tokens: int) -> None:
-        self._engine, self._query, self._layout, self._budget = engine, query, layout, max_tokens
+    def __init__(self, engine: Engine, request: Request) -> None:
+        self._engine, self._request, self._query = engine, request, request.query
+        self._layout, self._budget = request.layout, request.max_tokens
         self._draft = _Draft()
+        self._ranked: RankedCases | None = None
+        self._dropped: dict[str, str] = {}
 
-    def build(self, session: str | None, k: int, min_confidence: float) -> Context:
-        query = self._query
-        ranked = RankedCases(self._engine, query, k)
-        cases = ranked.best(k, min_confidence)
-        standing = Standing(self._engine, query, ranked.neighbours, cases)
-        recent = window(self._engine, query.scope, session) if session else []
-        # "Yes please" is answered by the window, not by other times that it was said.
-        hits = []
-        if not language.is_assent(query.text):
-            hits = turns.ranked(self._engine, query, _TURNS_CONSIDERED, {row.pk for row in recent})
-        hits = [hit for hit in hits if hit.related]
+    def build(self) -> Context:
+        engine, query, request = self._engine, self._query, self._request
+        self._ranked = RankedCases(engine, query, request.k)
+        cases = self._ranked.best(request.k, request.min_confidence)
+        standing = Standing(engine, query, self._ranked.neighbours, cases)
+        recent = window(engine, query.scope, request.session) if request.session else []
+        hits, noted = self._related_turns(recent), self._fitting_notes()
+        for one in (*cases, *noted):
+            self._dropped[one.record.id] = "token budget"  # unless it is added below
 
         for case in cases[:1]:
             self._add(partial(self._with_case, case), self._budget * 3 // 4 if recent else None)
-        room = self._budget - self._tokens(self._draft)
-        self._add_window(recent, standing, self._budget - room // 3 * bool(hits or cases[1:]))
+        reserved = (self._budget - self._tokens(self._draft)) // 3
+        self._add_window(recent, standing, self._budget - reserved * any([hits, noted, cases[1:]]))
+        for note in noted:
+            room = self._budget - self._tokens(self._draft)
+            self._add(partial(self._with_note, note), self._budget - room // 2 * bool(hits))
         for case in cases[1:]:
             self._add(partial(self._with_case, case), whole=True)
         self._add_turns(hits, standing)
         return self._context()
 
-    def window_only(self, session: str) -> Context:
-        recent = window(self._engine, self._query.scope, session)
+    def window_only(self) -> Context:
+        recent = window(self._engine, self._query.scope, self._request.session or "default")
         self._add_window(recent, Standing(self._engine, self._query, [], []), self._budget)
         return self._context()
+
+    def fates(self) -> dict[str, str]:
+        """After `build`, for each record that was weighed: `"shown"`, or why it was dropped."""
+        assert self._ranked
+        draft, request = self._draft, self._request
+        turn_ids = [id for _, _, id in draft.quotes] + [row.id for row, _ in draft.window]
+        shown = [one.record.id for one, _ in draft.cases + draft.notes]
+        shown += [id for id in turn_ids if self._dropped.get(id) != "bad rating"]
+        fates = self._ranked.dropped(request.k, request.min_confidence) | self._dropped
+        return fates | dict.fromkeys(shown, "shown")
+
+    def _related_turns(self, recent: Sequence[Row]) -> list[Hit]:
+        # "Yes please" is answered by the window, not by other times that it was said.
+        if language.is_assent(self._query.text):
+            return []
+        hits = turns.ranked(self._engine, self._query, _TURNS_CONSIDERED, {r.pk for r in recent})
+        self._dropped |= {hit.said.row.id: "rank" if hit.related else "confidence" for hit in hits}
+        return [hit for hit in hits if hit.related]
+
+    def _fitting_notes(self) -> list[Recalled]:
+        found = notes.ranked(self._engine, self._query, None, _NOTES)
+        self._dropped |= {note.recalled.record.id: note.dropped or "rank" for note in found}
+        return [note.recalled for note in found if not note.dropped][:_NOTES]
 
     def _context(self) -> Context:
         draft, query = self._draft, self._query
@@ -83,12 +122,16 @@ class ContextBuilder:
             turns=[hit.recalled() for hit in draft.hits],
             window=[row.record() for row, _ in draft.window],
             tokens=self._tokens(draft),
+            notes=[note for note, _ in draft.notes],
             _origin=(query.scope, query.epoch),
+            _quoted=tuple(id for _, _, id in draft.quotes),
         )
 
     def _text(self, draft: _Draft) -> str:
+        """Cases go last, next to the question."""
         quotes = [quote for _, quote in sorted(draft.quotes.items())]
-        return prompt.block(self._layout.wording, [entry for _, entry in draft.cases], quotes)
+        entries = [entry for _, entry in draft.notes[::-1] + draft.cases]
+        return prompt.block(self._layout.wording, quotes + entries)
 
     def _tokens(self, draft: _Draft) -> int:
         count, text = self._layout.count_tokens, self._text(draft)
@@ -112,6 +155,10 @@ class ContextBuilder:
         entry = prompt.case_entry(self._layout.wording, case, limit)
         return replace(self._draft, cases=[*self._draft.cases, (case, entry)])
 
+    def _with_note(self, note: Recalled, limit: int | None) -> _Draft:
+        entry = prompt.note_entry(self._layout.wording, note.record, limit)
+        return replace(self._draft, notes=[*self._draft.notes, (note, entry)])
+
     def _add_window(self, rows: Sequence[Row], standing: Standing, budget: int) -> None:
         exchanges: list[list[tuple[Row, str]]] = []
         before = None
@@ -119,6 +166,7 @@ class ContextBuilder:
             said = Said(row, row.body["text"], gist(row.vectors["text"])[0])
             verdict = standing.of(said, before)
             text = said.passage
+            self._dropped[row.id] = "bad rating" if verdict else "token budget"
             if verdict:
                 text = verdict.correction or self._layout.wording.withheld
             if not exchanges or _role(row) != "assistant":
@@ -145,9 +193,12 @@ class ContextBuilder:
                 break
             lines = self._lines(hit, standing)
             identities = {_identity(row, text) for row, text in lines}
-            if identities & settled:
-                continue  # another answer to a question that a case has settled
-            if identities <= seen or hit.said.row.body.get("case_id") in cases:
+            # A settled question is one that a case already answers.
+            repeats = identities & settled or identities <= seen
+            repeats = repeats or hit.said.row.body.get("case_id") in cases
+            if self._dropped[hit.said.row.id] != "bad rating":
+                self._dropped[hit.said.row.id] = "same answer" if repeats else "token budget"
+            if repeats:
                 continue
             in_window = {row.pk for row, _ in self._draft.window}
             lines = [(row, text) for row, text in lines if row.pk not in in_window]
@@ -172,13 +223,14 @@ class ContextBuilder:
         verdict = standing.of(answer, question)
         if verdict is None:
             return [*lines, (answer.row, answer.passage)]
+        self._dropped[answer.row.id] = "bad rating"
         if verdict.correction:
             return [*lines, (answer.row, verdict.correction)]
         return [line for line in lines if not language.is_question(line[1])]
 
     def _with_quotes(self, hit: Hit, lines: list[tuple[Row, str]], limit: int | None) -> _Draft:
         quotes = {
-            (row.at, row.pk): prompt.turn_entry(
+            (row.at, row.pk, row.id): prompt.turn_entry(
                 self._layout.wording,
                 row.body["speaker"],
                 prompt.cut(text, limit),

@@ -6,13 +6,14 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 
 from langchain_memento.errors import InvalidValueError
-from langchain_memento.records import Recalled
+from langchain_memento.records import Recalled, Record
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
 _EXAMPLES: dict[str, dict[str, object]] = {
     "case": {"input": "", "answer": "", "date": "", "confidence": 1.0},
     "plan": {"input": "", "steps": "", "date": "", "confidence": 1.0},
     "turn": {"speaker": "", "text": "", "date": ""},
+    "note": {"kind": "", "text": "", "date": ""},
 }
 
 
@@ -25,6 +26,7 @@ class Wording:
 
     `case` is a format string over `input`, `answer`, `date` and `confidence`; `plan`, for a run
     that used tools, has `steps` in place of `answer`; `turn` has `speaker`, `text` and `date`.
+    `note`, for a fact, an event or a lesson, has `kind`, `text` and `date`.
     `withheld` stands in the window for an answer that was rated bad.
     """
 
@@ -37,6 +39,7 @@ class Wording:
     turn: str = '- ({date}) {speaker} said: "{text}"'
     footer: str = "Going by the notes, give only the correct reply to this:"
     withheld: str = "(That answer was rated wrong.)"
+    note: str = '- ({date}) Known {kind}: "{text}"'
 
     def __post_init__(self) -> None:
         for name in (field.name for field in fields(self)):
@@ -89,8 +92,16 @@ def turn_entry(wording: Wording, speaker: str, text: str, at: datetime) -> str:
     )
 
 
-def block(wording: Wording, cases: list[str], turns: list[str]) -> str:
-    """Empty when there is nothing to show. Cases go last, next to the question."""
-    if not cases and not turns:
+def note_entry(wording: Wording, note: Record, limit: int | None) -> str:
+    return wording.note.format(
+        kind=_quoted(wording, note.kind),
+        text=_quoted(wording, cut(note.text, limit)),
+        date=note.at.date().isoformat(),
+    )
+
+
+def block(wording: Wording, entries: list[str]) -> str:
+    """Empty when there is nothing to show."""
+    if not entries:
         return ""
-    return "\n".join([wording.heading, *turns, *cases, "", wording.footer]).strip()
+    return "\n".join([wording.heading, *entries, "", wording.footer]).strip()

@@ -1,17 +1,19 @@
 """One view's reads."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from langchain_memento import checks
 from langchain_memento.engine import Engine
-from langchain_memento.errors import NotFoundError
-from langchain_memento.recall import turns
+from langchain_memento.errors import InvalidValueError, NotFoundError
+from langchain_memento.recall import notes, turns
 from langchain_memento.recall.cases import RankedCases
-from langchain_memento.recall.context import ContextBuilder, Layout
+from langchain_memento.recall.context import ContextBuilder, Layout, Request
 from langchain_memento.recall.query import Query, prepare
-from langchain_memento.records import Context, Event, Recalled, Record, Scope, Stats, Suggestion
-from langchain_memento.store.rows import Row
+from langchain_memento.records import Context, Recalled, Record, Scope, Stats, Suggestion
+from langchain_memento.store import chores
+from langchain_memento.store.rows import Read, Row, family
 from langchain_memento.store.snapshot import Snapshot
 
 
@@ -31,7 +33,8 @@ class Reader:
         self._engine, self._scope = engine, scope
 
     def _log(self, query: Query, reason: str, found: Iterable[Recalled]) -> None:
-        self._engine.note_read(self._scope, query.epoch, reason, [one.record.id for one in found])
+        ids = [(one.record.id, one.record.shared) for one in found]
+        self._engine.note_read(Read(self._scope, query.epoch, checks.now(), reason, ids))
 
     def cases(
         self, text: str, session: str | None, filter: object, k: int, least: float
@@ -59,7 +62,21 @@ class Reader:
         self._log(query, "suggest", suggestion.evidence)
         return suggestion
 
-    def context(
+    def notes(
+        self, text: str, session: str | None, filter: object, kind: str | None, k: int
+    ) -> list[Recalled]:
+        k, kind = checks.count("k", k), None if kind is None else checks.name("kind", kind)
+        if kind and family(kind) != "note":
+            raise InvalidValueError(
+                f"recall does not search a {kind}; use recall_cases or recall_turns"
+            )
+        query = prepare(self._engine, self._scope, text, session, filter)
+        ranked = notes.ranked(self._engine, query, kind, k)
+        found = [note.recalled for note in ranked if not note.dropped][:k]
+        self._log(query, "recall", found)
+        return found
+
+    def request(
         self,
         text: str,
         session: str | None,
@@ -68,18 +85,23 @@ class Reader:
         least: float,
         layout: Layout,
         max_tokens: int,
-    ) -> Context:
+    ) -> Request:
         k, least = checks.count("k", k), checks.share("min_confidence", least)
         max_tokens = checks.count("max_tokens", max_tokens)
         query = prepare(self._engine, self._scope, text, session, filter)
-        context = ContextBuilder(self._engine, query, layout, max_tokens).build(session, k, least)
-        self._log(query, "context", [*context.cases, *context.turns])
+        return Request(query, session, layout, max_tokens, k, least)
+
+    def context(self, request: Request) -> Context:
+        context = ContextBuilder(self._engine, request).build()
+        self._log(request.query, "context", [*context.cases, *context.notes, *context.turns])
         return context
 
     def window(self, session: str, layout: Layout, max_tokens: int) -> Context:
         """The window alone, for a caller who has no question."""
         query = prepare(self._engine, self._scope, "the conversation so far", None, None)
-        return ContextBuilder(self._engine, query, layout, max_tokens).window_only(session)
+        return ContextBuilder(
+            self._engine, Request(query, session, layout, max_tokens)
+        ).window_only()
 
     def get(self, id: str) -> Record:
         with self._engine.store.read() as snapshot:
@@ -110,20 +132,6 @@ class Reader:
                 r.record() for r in rows if session in (None, r.session) and r.matches(wanted)
             )
 
-    def events(self, after: int) -> Iterator[Event]:
-        after = checks.count("after", after)
-        self._engine.store.flush_reads()
-        return self._events(after)
-
-    def _events(self, after: int) -> Iterator[Event]:
-        while True:
-            with self._engine.store.read() as snapshot:
-                events = snapshot.events(self._scope, after)
-            if not events:
-                return
-            after = events[-1].seq
-            yield from events
-
     def users(self, limit: int = -1) -> list[str]:
         with self._engine.store.read() as snapshot:
             return snapshot.users(self._scope.tenant, limit)
@@ -131,4 +139,19 @@ class Reader:
     def stats(self) -> Stats:
         with self._engine.store.read() as snapshot:
             counts, model = snapshot.counts(self._scope), snapshot.setting("embedder")
-        return Stats(*counts, model and model["name"], self._engine.background.error)
+            pending = chores.count_pending(snapshot, self._scope)
+        kinds, tiers = Counter[str](), {"short": 0, "long": 0}
+        for kind, tier, count, _, _ in counts:
+            kinds[kind] += count
+            tiers[tier] += count
+        return Stats(
+            turns=kinds["turn"],
+            cases=kinds["case"],
+            rated=sum(rated for *_, rated, _ in counts),
+            corrected=sum(corrected for *_, corrected in counts),
+            embedding_model=model and model["name"],
+            background_error=self._engine.background.error,
+            kinds=dict(kinds),
+            tiers=tiers,
+            pending=pending,
+        )

@@ -19,7 +19,6 @@ from langchain_memento.recall.query import Query
 from langchain_memento.records import Recalled
 from langchain_memento.store.rows import Row, Vectors
 
-_MOST_TERMS = 64
 _RERANKED = 20
 _RERANKER_WEIGHT = 0.3  # for logits; chosen on LoCoMo's conversations 0 to 4
 _LEAD_IN = 150
@@ -69,7 +68,7 @@ def turn_query(engine: Engine, query: Query) -> TurnQuery:
         worded = f"{text} {query.topic.text}"
     return TurnQuery(
         vector=vector,
-        terms=list(dict.fromkeys(language.terms(worded)))[:_MOST_TERMS],
+        terms=language.query_terms(worded),
         speakers=named,
         period=dates.period(text, datetime.now(UTC)),
         asks_for_time=language.asks_for_time(text),

@@ -1,6 +1,7 @@
 """What goes into the store and what comes out, whatever the database."""
 
 import copy
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -14,12 +15,28 @@ from langchain_memento.records import Record, Scope
 
 Vectors = NDArray[np.float32]
 
+SHARED_KINDS = ("case", "lesson")
+# The kinds that one index holds together. Facts, events, lessons and users' own kinds are notes.
+_FAMILIES = {"turn": "turn", "summary": "turn", "case": "case", "item": "item", "row": "row"}
+OUR_KINDS = (*_FAMILIES, "fact", "event", "lesson")
+
+
+def family(kind: str) -> str:
+    return _FAMILIES.get(kind, "note")
+
+
+def key_digest(kind: str, key: str) -> str:
+    """What the log holds in place of a key, which is a user's text."""
+    return hashlib.sha256(f"{kind}/{key}".encode()).hexdigest()[:32]
+
 
 class Relation(StrEnum):
     """What the source of a link is to its target."""
 
     PART_OF = "part_of"  # a turn of this case's exchange; they are removed together
-    COPY_OF = "copy_of"  # holds this case's text, and is removed with it
+    COPY_OF = "copy_of"  # holds this record's text, and is removed with it
+    DERIVED_FROM = "derived_from"  # cites this record, and is removed with the last that it cites
+    SUMMARISES = "summarises"  # stands in for this record, which it retired
     FOLLOWS = "follows"  # means nothing without this turn
     OVERRIDES = "overrides"  # a private rating of this shared case
     WAS_SHOWN = "was_shown"  # this record was in its prompt
@@ -30,12 +47,16 @@ class Rating(NamedTuple):
     reward: float
     correction: str | None = None
     note: str | None = None
+    source: str = "person"
     retracted: tuple[str, ...] = ()  # when read: the corrections that this one replaced
 
 
 @dataclass(slots=True)
 class Draft:
-    """A record to be written. `digest` tells a retry from a clash of ids."""
+    """A record to be written. `digest` tells a retry from a clash of ids.
+
+    With no `tier`, the retention policy chooses one.
+    """
 
     id: str
     kind: str
@@ -48,6 +69,8 @@ class Draft:
     digest: str
     rating: Rating | None = None
     vectors: dict[str, Vectors] = field(default_factory=dict)
+    key: str | None = None
+    tier: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +85,8 @@ class Row:
     scope: Scope
     id: str
     kind: str
+    key: str | None
+    tier: str
     at: int
     expires: int | None
     importance: float
@@ -69,6 +94,13 @@ class Row:
     session: str | None
     body: dict[str, Any]
     digest: str
+    revision: int
+    retired: int | None
+    uses: int
+    used: int
+    fresh: int
+    flushed: bool
+    sources: tuple[str, ...]
     rating: Rating | None
     rated: tuple[int, int]
     overrides: int | None
@@ -99,15 +131,27 @@ class Row:
             reward=rating.reward if rating else None,
             correction=rating.correction if rating else None,
             note=rating.note if rating else None,
+            rated_by=rating.source if rating else None,
+            key=self.key,
+            value=copy.deepcopy(body.get("value")),
+            tier=self.tier,
+            sources=self.sources,
         )
 
 
 class ViewState(NamedTuple):
-    """Every write raises `revision`, and every erasure `epoch`. `ratings` counts all given."""
+    """Every write raises `revision`, and every erasure `epoch`. `ratings` counts all given.
+
+    Events up to `horizon`, and tombstones up to the revision `pruned`, have left the log.
+    `unconsolidated` counts the records written since the last consolidation.
+    """
 
     revision: int = 0
     epoch: int = 0
     ratings: int = 0
+    horizon: int = 0
+    pruned: int = 0
+    unconsolidated: int = 0
 
 
 class Fit(NamedTuple):
@@ -118,10 +162,12 @@ class Fit(NamedTuple):
 
 
 class Read(NamedTuple):
-    """A READ event that waits to be written."""
+    """A READ event that waits to be written. `found` has each id, and whether it is shared."""
 
     scope: Scope
     epoch: int
     at: int
     reason: str
-    ids: list[str]
+    found: list[tuple[str, bool]]
+    details: Mapping[str, object] = {}
+    columns: Mapping[str, object] = {}

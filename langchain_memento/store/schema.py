@@ -7,6 +7,8 @@ from langchain_memento.errors import InvalidValueError
 APPLICATION_ID = 0x4D4D4E54  # "MMNT"
 
 # Times are microseconds since 1970, UTC. AUTOINCREMENT keeps internal ids from being reused.
+# A record's `written`, `used` and `retired`, and a rating's and a tombstone's `seq`, are
+# sequence numbers of events. Its importance decays from the time `fresh`.
 _FORMAT_1 = """
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE tenants (tenant TEXT PRIMARY KEY, epoch INTEGER NOT NULL);
@@ -18,6 +20,10 @@ CREATE TABLE views (
     revision INTEGER NOT NULL DEFAULT 0,
     epoch INTEGER NOT NULL DEFAULT 0,
     ratings INTEGER NOT NULL DEFAULT 0,
+    horizon INTEGER NOT NULL DEFAULT 0,
+    pruned INTEGER NOT NULL DEFAULT 0,
+    unpruned INTEGER NOT NULL DEFAULT 0,
+    unconsolidated INTEGER NOT NULL DEFAULT 0,
     UNIQUE (tenant, user, shared)
 );
 CREATE TABLE records (
@@ -25,35 +31,44 @@ CREATE TABLE records (
     view INTEGER NOT NULL REFERENCES views,
     id TEXT NOT NULL,
     kind TEXT NOT NULL,
+    family TEXT NOT NULL,
     key TEXT,
-    tier TEXT NOT NULL DEFAULT 'long',
+    tier TEXT NOT NULL,
     importance REAL NOT NULL,
     at INTEGER NOT NULL,
     expires INTEGER,
     session TEXT,
     revision INTEGER NOT NULL,
+    written INTEGER NOT NULL DEFAULT 0,
+    retired INTEGER,
+    uses INTEGER NOT NULL DEFAULT 0,
+    used INTEGER NOT NULL DEFAULT 0,
+    fresh INTEGER NOT NULL,
+    flushed INTEGER NOT NULL DEFAULT 0,
     digest TEXT NOT NULL,
     metadata TEXT NOT NULL,
-    body TEXT NOT NULL,
-    UNIQUE (view, id)
+    body TEXT NOT NULL
 );
-CREATE INDEX records_by_revision ON records (view, kind, revision);
-CREATE INDEX records_by_time ON records (view, at);
-CREATE INDEX turns_by_session ON records (view, session, at) WHERE kind = 'turn';
-CREATE INDEX records_by_expiry ON records (view, expires) WHERE expires IS NOT NULL;
-CREATE UNIQUE INDEX records_by_key ON records (view, kind, key) WHERE key IS NOT NULL;
-CREATE TABLE versions (
-    record INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
-    revision INTEGER NOT NULL,
-    at INTEGER NOT NULL,
-    body TEXT NOT NULL,
-    PRIMARY KEY (record, revision)
-);
+CREATE UNIQUE INDEX records_by_id ON records (view, id) WHERE retired IS NULL;
+CREATE UNIQUE INDEX records_by_key ON records (view, kind, key)
+    WHERE key IS NOT NULL AND retired IS NULL;
+CREATE INDEX records_by_revision ON records (view, family, revision);
+CREATE INDEX records_by_time ON records (view, at) WHERE retired IS NULL;
+CREATE INDEX records_by_expiry ON records (view, expires)
+    WHERE expires IS NOT NULL AND retired IS NULL;
+CREATE INDEX short_term ON records (view) WHERE tier = 'short' AND retired IS NULL;
+CREATE INDEX turns_by_session ON records (view, session, at)
+    WHERE kind = 'turn' AND retired IS NULL;
+CREATE INDEX pending_turns ON records (view, at)
+    WHERE kind = 'turn' AND flushed = 0 AND retired IS NULL;
+CREATE INDEX history_by_id ON records (view, id) WHERE retired IS NOT NULL;
+CREATE INDEX history_by_key ON records (view, kind, key) WHERE key IS NOT NULL;
+CREATE INDEX history_by_event ON records (view, retired) WHERE retired IS NOT NULL;
 CREATE TABLE ratings (
-    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    seq INTEGER PRIMARY KEY,
     record INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
     at INTEGER NOT NULL,
-    source TEXT NOT NULL DEFAULT 'person',
+    source TEXT NOT NULL,
     reward REAL NOT NULL,
     correction TEXT,
     note TEXT
@@ -76,14 +91,16 @@ CREATE INDEX links_by_target ON links (target, relation);
 CREATE TABLE tombstones (
     record INTEGER PRIMARY KEY,
     view INTEGER NOT NULL REFERENCES views,
-    kind TEXT NOT NULL,
-    revision INTEGER NOT NULL
+    family TEXT NOT NULL,
+    revision INTEGER NOT NULL,
+    seq INTEGER NOT NULL
 );
-CREATE INDEX tombstones_by_revision ON tombstones (view, kind, revision);
+CREATE INDEX tombstones_by_revision ON tombstones (view, family, revision);
+CREATE INDEX tombstones_by_event ON tombstones (view, seq);
 CREATE TABLE cleared_windows (
     view INTEGER NOT NULL REFERENCES views,
     session TEXT NOT NULL,
-    revision INTEGER NOT NULL,
+    last INTEGER NOT NULL,
     PRIMARY KEY (view, session)
 );
 CREATE TABLE fits (
@@ -96,14 +113,17 @@ CREATE TABLE events (
     view INTEGER NOT NULL REFERENCES views,
     at INTEGER NOT NULL,
     type TEXT NOT NULL,
+    record INTEGER,
     id TEXT,
     kind TEXT,
+    key TEXT,
     tier TEXT,
     importance REAL,
     reason TEXT NOT NULL,
     details TEXT NOT NULL
 );
-CREATE INDEX events_by_view ON events (view)
+CREATE INDEX events_by_view ON events (view);
+CREATE INDEX events_by_key ON events (view, key) WHERE key IS NOT NULL AND type != 'READ'
 """
 
 MIGRATIONS = [_FORMAT_1]

@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from langchain_memento.retention import Retention
+from langchain_memento.store import retaining
 from langchain_memento.store.rows import Read
 from langchain_memento.store.snapshot import Snapshot
 from langchain_memento.store.sqlite import Database
@@ -14,7 +16,10 @@ _READS_IN_A_BATCH = 256
 
 
 class Store:
-    def __init__(self, location: str | os.PathLike[str] | None) -> None:
+    def __init__(
+        self, location: str | os.PathLike[str] | None, retention: Retention | None = None
+    ) -> None:
+        self.retention = retention or Retention()
         self._database = Database(location)
         self._reads: deque[Read] = deque()
 
@@ -30,9 +35,10 @@ class Store:
         try:
             with self._database.writing() as connection:
                 reads = [self._reads.popleft() for _ in range(len(self._reads))]
-                transaction = Transaction(connection)
+                transaction = Transaction(connection, self.retention)
                 transaction.log_reads(reads)
                 yield transaction
+                retaining.settle(transaction)
         except BaseException:
             self._reads.extendleft(reversed(reads))
             raise

@@ -1,0 +1,1 @@
+"""Says what memory did, and why: the log, replay, diagnosis and blame."""

@@ -1,0 +1,67 @@
+"""Reads facts by key."""
+
+from typing import Any
+
+from langchain_memento import checks
+from langchain_memento.engine import Engine
+from langchain_memento.recall.notes import is_profile_key
+from langchain_memento.records import Lookup, Scope, Status
+from langchain_memento.store import history
+from langchain_memento.store.rows import Read, key_digest
+
+_LATEST = 100
+ENDINGS: dict[str, Status] = {"EVICT": "evicted", "EXPIRE": "expired", "DELETE": "forgotten"}
+
+
+def peek(engine: Engine, scope: Scope, key: str) -> Lookup:
+    """A lookup that does not count as a use."""
+    log_expiries(engine, scope)
+    with engine.store.read() as snapshot:
+        current = snapshot.keyed(scope, "fact", key)
+        values = history.values(snapshot, scope, key, _LATEST + 1)
+        evidence = history.of_key(snapshot, scope, key, _LATEST)
+    earlier = [row.record() for row in values if not current or row.pk != current.pk]
+    if current:
+        record = current.record()
+        return Lookup(record.value, "found", evidence, record, earlier)
+    status: Status = "never_written"
+    if evidence:
+        # The last value's own end: an earlier value may have been forgotten since.
+        written = [event.record_id for event in evidence if event.type in ("WRITE", "UPDATE")]
+        own = [event for event in evidence if event.record_id in written[-1:]] or evidence
+        status = ENDINGS.get(own[-1].type, "expired")  # or it expired just now
+    return Lookup(None, status, evidence, None, earlier)
+
+
+def log_expiries(engine: Engine, scope: Scope) -> None:
+    """An expiry is logged by the view's next write, unless a reader needs it as evidence first."""
+    with engine.store.read() as snapshot:
+        overdue = snapshot.overdue(scope)
+    if overdue:
+        with engine.store.write() as transaction:
+            transaction.remove_expired(scope)
+
+
+def lookup(engine: Engine, scope: Scope, key: str) -> Lookup:
+    key = checks.name("key", key)
+    with engine.store.read() as snapshot:
+        epoch = snapshot.state(scope).epoch
+    found = peek(engine, scope, key)
+    columns: dict[str, object] = {"kind": "fact", "key": key_digest("fact", key)}
+    if known := found.record or (found.evidence and found.evidence[-1]):
+        columns |= {"tier": known.tier, "importance": known.importance}
+    used = [(found.record.id, scope.shared)] if found.record else []
+    details = {"status": found.status}
+    engine.note_read(Read(scope, epoch, checks.now(), "lookup", used, details, columns))
+    return found
+
+
+def profile(engine: Engine, scope: Scope) -> dict[str, dict[str, Any]]:
+    with engine.store.read() as snapshot:
+        facts = snapshot.under(scope, "fact", "")
+    topics: dict[str, dict[str, Any]] = {}
+    for fact in facts:
+        if fact.key and is_profile_key(fact.key):
+            topic, sub_topic = fact.key.split("/")
+            topics.setdefault(topic, {})[sub_topic] = fact.body["value"]
+    return topics

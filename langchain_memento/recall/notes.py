@@ -1,0 +1,88 @@
+"""Finds and ranks facts, events, lessons and users' own kinds of record."""
+
+from dataclasses import dataclass
+
+from langchain_memento import language
+from langchain_memento.engine import Engine
+from langchain_memento.index.cases import with_topic
+from langchain_memento.index.notes import NoteIndex
+from langchain_memento.recall import cases
+from langchain_memento.recall.query import Query
+from langchain_memento.records import Recalled
+from langchain_memento.store.rows import Row
+
+_CONSIDERED = 50
+_WORD_WEIGHT = 0.3
+_RELATED, _RELATED_WORDS = 0.3, 0.5
+_RELATED_PROFILE = 0.15  # who the user is bears on questions that do not mention it
+_RELATED_LESSON = 0.5  # a learnt rule is for questions like its own
+_LESSON_CREDIT = 2  # the good ratings that a new lesson is trusted as having
+_LESSON_RATINGS = 10
+
+
+@dataclass(frozen=True)
+class Note:
+    """`dropped` is why it is not to be recalled, if it is not."""
+
+    recalled: Recalled
+    dropped: str | None
+
+
+def is_profile_key(key: str | None) -> bool:
+    parts = (key or "").split("/")
+    return len(parts) == 2 and all(part.strip() for part in parts)
+
+
+def ranked(engine: Engine, query: Query, kind: str | None, count: int) -> list[Note]:
+    vector = with_topic(query.vector, query.topic.vector) if query.topic else query.vector
+    admits = (lambda row: row.matches(query.filter)) if query.filter else None
+    terms, found = language.query_terms(query.text), []
+    for scope in query.scope.visible:
+        if scope == query.scope or kind in (None, "lesson"):
+            wanted = kind if scope == query.scope else "lesson"
+            with engine.indexes.current(scope, NoteIndex, query.model.width) as index:
+                found += index.search(vector, terms, max(count, _CONSIDERED), wanted, admits)
+    judge = _Judge(engine, query)
+    return sorted((judge.note(*one) for one in found), key=lambda note: -note.recalled.score)
+
+
+class _Judge:
+    def __init__(self, engine: Engine, query: Query) -> None:
+        self._engine, self._query = engine, query
+        self._best: list[Recalled] | None = None
+
+    def note(self, row: Row, cosine: float, words: float) -> Note:
+        unrelated, learnt = (
+            self._query.model.unrelated,
+            row.kind == "lesson" and "input" in row.body,
+        )
+        meaning = (cosine - unrelated) / (1 - unrelated)
+        least = _RELATED_PROFILE if is_profile_key(row.key) else _RELATED
+        if learnt:
+            related = meaning >= _RELATED_LESSON
+        else:
+            related = meaning >= least or words >= _RELATED_WORDS
+        parts = {"meaning": meaning, "words": _WORD_WEIGHT * words}
+        dropped, standing = None if related else "confidence", None
+        why = f"Similarity {meaning:.2f}, with {words:.0%} of the question's words."
+        if related and row.kind == "lesson":
+            standing, rated = self._standing(row)
+            parts["standing"] = (standing - 1) * sum(parts.values())
+            why += f" Rated answers that used it: {rated}; its standing is {standing:.2f}."
+            if standing < 0.5 or not self._still_right(row):
+                dropped = "bad rating"
+        return Note(Recalled(row.record(), sum(parts.values()), parts, standing, why=why), dropped)
+
+    def _standing(self, lesson: Row) -> tuple[float, int]:
+        with self._engine.store.read() as snapshot:
+            rewards = snapshot.rewards_with(self._query.scope, lesson.pk, _LESSON_RATINGS)
+        return (sum(rewards) + _LESSON_CREDIT) / (len(rewards) + _LESSON_CREDIT), len(rewards)
+
+    def _still_right(self, lesson: Row) -> bool:
+        """A lesson that gives an answer must not outlive that answer's correction."""
+        if "answer" not in lesson.body:
+            return True
+        if self._best is None:
+            self._best = cases.RankedCases(self._engine, self._query, 1).best(1, 0.0)
+        taught = language.answer_key(lesson.body["answer"])
+        return all(language.answer_key(case.answer or "") == taught for case in self._best)

@@ -1,0 +1,117 @@
+"""What can be asked of the log, and of the retired records that it refers to."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from langchain_memento.checks import to_datetime
+from langchain_memento.records import Event, Scope
+from langchain_memento.store.loading import LISTED
+from langchain_memento.store.rows import SHARED_KINDS, Relation, Row, key_digest
+from langchain_memento.store.snapshot import PAGE, Snapshot
+
+
+def _events(snapshot: Snapshot, where: str, arguments: Sequence[object], order: str) -> list[Event]:
+    found = snapshot.run(
+        "SELECT seq, at, type, nullif(user, ''), id, kind, tier, importance, reason, details,"
+        f" shared FROM events CROSS JOIN views USING (view) WHERE {where} ORDER BY {order}",
+        arguments,
+    )
+    return [
+        Event(
+            seq, to_datetime(at), type, user, id, kind, tier, weight, why, json.loads(more), bool(s)
+        )
+        for seq, at, type, user, id, kind, tier, weight, why, more, s in found
+    ]
+
+
+def page(snapshot: Snapshot, scope: Scope, after: int, everyone: bool) -> list[Event]:
+    where, whose = ("tenant = ?", scope.tenant) if everyone else ("view = ?", snapshot.view(scope))
+    return _events(snapshot, f"{where} AND seq > ?", [whose, after], f"seq LIMIT {PAGE}")
+
+
+def _latest(
+    snapshot: Snapshot, scope: Scope, where: str, argument: object, limit: int
+) -> list[Event]:
+    where, order = f"view = ? AND {where} AND type != 'READ'", f"seq DESC LIMIT {limit:d}"
+    return _events(snapshot, where, [snapshot.view(scope), argument], order)[::-1]
+
+
+def of_key(snapshot: Snapshot, scope: Scope, key: str, limit: int) -> list[Event]:
+    """The latest changes to a fact, oldest first."""
+    return _latest(snapshot, scope, "key = ?", key_digest("fact", key), limit)
+
+
+def of_id(snapshot: Snapshot, scope: Scope, id: str) -> list[Event]:
+    """The latest changes to a record, and the event that superseded it, oldest first."""
+    own = _latest(snapshot, scope, "id = ?", id, PAGE)
+    old = retired(snapshot, scope, id)
+    if old and all(event.seq != old.retired for event in own):
+        own += _latest(snapshot, scope, "seq = ?", old.retired, 1)
+    return sorted(own, key=lambda event: event.seq)
+
+
+def everything_seen(snapshot: Snapshot, scope: Scope) -> Iterator[Row]:
+    """The view's records, retired ones too, and the shared ones that it sees."""
+    for view in scope.visible:
+        pks = snapshot.column("SELECT pk FROM records WHERE view = ?", snapshot.view(view))
+        for start in range(0, len(pks), PAGE):
+            listed = [json.dumps(pks[start : start + PAGE])]
+            rows = snapshot.rows(view, f"pk IN {LISTED}", listed, history=view == scope)
+            yield from (row for row in rows if view == scope or row.kind in SHARED_KINDS)
+
+
+def values(snapshot: Snapshot, scope: Scope, key: str, limit: int = -1) -> list[Row]:
+    """A fact's latest values, the current one included, oldest first."""
+    where, order = "kind = 'fact' AND key = ?", f"pk DESC LIMIT {limit:d}"
+    return snapshot.rows(scope, where, [key], order=order, history=True)[::-1]
+
+
+def retired(snapshot: Snapshot, scope: Scope, id: str) -> Row | None:
+    where = "id = ? AND retired IS NOT NULL"
+    return next(iter(snapshot.rows(scope, where, [id], order="retired DESC", history=True)), None)
+
+
+def shown_to(snapshot: Snapshot, scope: Scope, case: int) -> list[Row]:
+    pks = snapshot.targets(case, Relation.WAS_SHOWN)
+    return [row for view in scope.visible for row in snapshot.by_pk(view, pks, history=True)]
+
+
+def answers_with(snapshot: Snapshot, scope: Scope, shown: int) -> list[Row]:
+    """This view's answers alone: other users' answers to a shared case are theirs."""
+    pks = json.dumps(snapshot.sources(shown, Relation.WAS_SHOWN))
+    return snapshot.rows(scope, f"pk IN {LISTED}", [pks], history=True)
+
+
+def seq_at(snapshot: Snapshot, scope: Scope, time: int) -> int:
+    """The last change at or before a time, or 0."""
+    query = "SELECT max(seq) FROM events WHERE view = ? AND at <= ? AND type != 'READ'"
+    return int(snapshot.value(query, snapshot.view(scope), time) or 0)
+
+
+def time_of(snapshot: Snapshot, scope: Scope, seq: int) -> int:
+    query = "SELECT at FROM events WHERE view = ? AND seq <= ? ORDER BY seq DESC LIMIT 1"
+    return int(snapshot.value(query, snapshot.view(scope), seq) or 0)
+
+
+def as_of(snapshot: Snapshot, scope: Scope, seq: int, time: int) -> list[Row]:
+    """The records that stood just after an event: today's, with the later changes undone."""
+    found = snapshot.rows(
+        scope,
+        "written <= ? AND (retired IS NULL OR retired > ?) AND (expires IS NULL OR expires > ?)",
+        [seq, seq, time],
+        order="at, pk",
+        history=True,
+        as_of=seq,
+    )
+    rows = {row.pk: row for row in found}
+    for pk, type, details in snapshot.run(
+        "SELECT record, type, details FROM events WHERE view = ? AND seq > ?"
+        " AND (type = 'PROMOTE' OR (type = 'UPDATE' AND reason = 'decay')) ORDER BY seq DESC",
+        (snapshot.view(scope), seq),
+    ):
+        if pk in rows and type == "PROMOTE":
+            rows[pk] = replace(rows[pk], tier="short")
+        elif pk in rows:
+            rows[pk] = replace(rows[pk], importance=json.loads(details)["was"])
+    return list(rows.values())

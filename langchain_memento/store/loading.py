@@ -1,0 +1,95 @@
+"""Makes `Row`s of what a query found, with their ratings, sources and vectors."""
+
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from langchain_memento.records import Scope
+from langchain_memento.store.rows import Rating, Relation, Row, Vectors
+
+Run = Callable[[str, Sequence[Any]], sqlite3.Cursor]
+
+LISTED = "(SELECT value FROM json_each(?))"
+_PLAIN = (
+    *("pk", "id", "kind", "key", "tier", "at", "expires", "importance", "session", "digest"),
+    *("revision", "retired", "uses", "used", "fresh", "flushed"),
+)
+COLUMNS = (
+    f"{', '.join(_PLAIN)}, metadata, body,"
+    f" (SELECT target FROM links WHERE source = pk AND relation = '{Relation.OVERRIDES}')"
+)
+_RETRACTED = 4
+
+
+def rows(run: Run, scope: Scope, found: list[Any], vectors: bool, as_of: int | None) -> list[Row]:
+    pks = json.dumps([columns[0] for columns in found])
+    ratings = _ratings(run, pks, as_of)
+    parts = _vectors(run, pks) if vectors else {}
+    made = []
+    for *plain, metadata, stored, overrides in found:
+        pk, body = plain[0], json.loads(stored)
+        rating, rated = ratings.get(pk, (None, (0, 0)))
+        made.append(
+            Row(
+                **dict(zip(_PLAIN, plain, strict=True)),
+                scope=scope,
+                metadata=json.loads(metadata),
+                body=body,
+                rating=rating,
+                rated=rated,
+                overrides=overrides,
+                sources=_sources(run, pk) if body.get("derived") else (),
+                vectors=parts.get(pk, {}),
+            )
+        )
+    return made
+
+
+def _ratings(run: Run, pks: str, as_of: int | None) -> dict[int, tuple[Rating, tuple[int, int]]]:
+    latest: dict[int, tuple[Rating, tuple[int, int]]] = {}
+    for pk, seq, at, reward, correction, note, source in run(
+        "SELECT record, seq, at, reward, correction, note, source FROM ratings"
+        f" WHERE record IN {LISTED} AND seq <= coalesce(?, seq) ORDER BY seq",
+        (pks, as_of),
+    ):
+        earlier, order = latest.get(pk, (Rating(at, reward, source=source), (at, seq)))
+        if source != earlier.source:
+            if source == "judge":
+                continue
+            earlier = Rating(at, reward)  # a person's word sets the judge's aside, whole
+        if correction or not earlier.correction:
+            order = (at, seq)
+        correction = correction or earlier.correction
+        retracted = tuple(
+            text
+            for text in (*earlier.retracted[-_RETRACTED:], earlier.correction)
+            if text and text != correction
+        )
+        latest[pk] = (Rating(at, reward, correction, note, source, retracted), order)
+    return latest
+
+
+def _sources(run: Run, pk: int) -> tuple[str, ...]:
+    found = run(
+        "SELECT id FROM links JOIN records ON pk = target"
+        " WHERE source = ? AND relation = ? ORDER BY target",
+        (pk, Relation.DERIVED_FROM),
+    )
+    return tuple(id for (id,) in found)
+
+
+def _vectors(run: Run, pks: str) -> dict[int, dict[str, Vectors]]:
+    parts: dict[int, dict[str, Vectors]] = defaultdict(dict)
+    width = 0
+    for pk, part, data in run(
+        f"SELECT record, part, data FROM vectors WHERE record IN {LISTED}", (pks,)
+    ):
+        if not width:
+            (embedder,) = run("SELECT value FROM settings WHERE name = 'embedder'", ()).fetchone()
+            width = json.loads(embedder)["width"]
+        parts[pk][part] = np.frombuffer(data, "<f4").reshape(-1, width)
+    return parts

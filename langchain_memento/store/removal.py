@@ -1,0 +1,99 @@
+"""Forgetting and erasing: what goes here is gone from the history too."""
+
+from langchain_memento.records import Scope
+from langchain_memento.store.rows import Relation, Vectors
+from langchain_memento.store.transaction import Transaction
+
+_FOLLOWED = "its source was removed"
+
+
+def forget(transaction: Transaction, scope: Scope, id: str) -> list[int] | None:
+    """Remove every record of this id, and a current value's earlier ones.
+
+    Returns the records that lost their summary by it, or `None` if there was nothing to remove.
+    """
+    view = transaction.view(scope)
+    found = transaction.run(
+        "SELECT pk, kind, key, retired FROM records WHERE view = ? AND id = ? AND retired IS NULL"
+        " UNION ALL SELECT pk, kind, key, retired FROM records"
+        " WHERE view = ? AND id = ? AND retired IS NOT NULL",
+        (view, id, view, id),
+    ).fetchall()
+    pks = set()
+    for pk, kind, key, _ in found:
+        pks |= {pk, *transaction.targets(pk, Relation.SUMMARISES)}
+        values = transaction.column(
+            "SELECT pk FROM records WHERE view = ? AND kind = ? AND key = ?", view, kind, key
+        )
+        if values and pk == max(values):
+            pks.update(values)
+    freed = [member for pk in sorted(pks) for member in _remove(transaction, pk, "forget")]
+    return freed if found else None
+
+
+def _remove(transaction: Transaction, pk: int, reason: str) -> list[int]:
+    """Remove a record, its exchange, what holds its text, and what rests on it alone."""
+    if not transaction.value("SELECT 1 FROM records WHERE pk = ?", pk):
+        return []  # it went with an earlier one
+    sources, targets = transaction.sources, transaction.targets
+    exchange = targets(pk, Relation.PART_OF) + sources(pk, Relation.PART_OF)
+    dependent, freed = sources(pk, Relation.COPY_OF), []
+    if transaction.value("SELECT 1 FROM records WHERE pk = ? AND retired IS NULL", pk):
+        freed = targets(pk, Relation.SUMMARISES)
+    for derived in sources(pk, Relation.DERIVED_FROM):
+        transaction.touch(derived)
+        if targets(derived, Relation.DERIVED_FROM) == [pk]:
+            dependent.append(derived)
+    for follower in sources(pk, Relation.FOLLOWS):
+        transaction.run("DELETE FROM vectors WHERE record = ? AND part = 'topic'", (follower,))
+        transaction.run(
+            "DELETE FROM links WHERE source = ? AND relation = ?", (follower, Relation.FOLLOWS)
+        )
+        transaction.touch(follower)
+    transaction.bury(pk, transaction.log_record(pk, "DELETE", reason))
+    transaction.run("DELETE FROM records WHERE pk = ?", (pk,))
+    for other in exchange:
+        freed += _remove(transaction, other, reason)
+    for other in dependent:
+        freed += _remove(transaction, other, _FOLLOWED)
+    return freed
+
+
+def restore(transaction: Transaction, pk: int, vectors: dict[str, Vectors]) -> None:
+    """Bring a compressed record back, unless another has taken its id."""
+    if transaction.run(
+        "UPDATE records SET retired = NULL WHERE pk = ? AND NOT EXISTS (SELECT 1 FROM records live"
+        " WHERE live.view = records.view AND live.id = records.id AND live.retired IS NULL)",
+        (pk,),
+    ).rowcount:
+        transaction.set_vectors(pk, vectors)
+        transaction.touch(pk)
+        transaction.log_record(pk, "RESTORE", "its summary was removed")
+
+
+def erase(transaction: Transaction, scope: Scope, *, everyone: bool) -> None:
+    transaction.made_view(scope)
+    scopes = [scope]
+    if everyone:
+        scopes = transaction.scopes(scope.tenant)
+        transaction.run(
+            "INSERT INTO tenants VALUES (?, 1)"
+            " ON CONFLICT (tenant) DO UPDATE SET epoch = epoch + 1",
+            (scope.tenant,),
+        )
+    for copy in transaction.column(
+        "SELECT source FROM records JOIN links ON target = pk AND relation = ?"
+        " WHERE view = ? AND view != (SELECT view FROM records WHERE pk = source)",
+        Relation.COPY_OF,
+        transaction.view(scope),
+    ):
+        _remove(transaction, copy, _FOLLOWED)
+    for erased in scopes:
+        view = transaction.view(erased)
+        for table in ("records", "tombstones", "cleared_windows", "fits", "events"):
+            transaction.run(f"DELETE FROM {table} WHERE view = ?", (view,))
+        transaction.run(
+            "UPDATE views SET epoch = epoch + 1, ratings = 0, unconsolidated = 0 WHERE view = ?",
+            (view,),
+        )
+        transaction.log_view(erased, "ERASE", "erase")
