@@ -23,6 +23,7 @@ from langchain_memento.records import (
     Usage,
 )
 from langchain_memento.retention import Retention
+from langchain_memento.upkeep.settings import AutoUpkeep
 
 if TYPE_CHECKING:
     from langchain_memento.integrations.memory import MementoMemory as MementoMemory
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 # `MementoMemory` is public too. It is left out so that `import *` works without its extra.
 __all__ = [
+    "AutoUpkeep",
     "Blame",
     "Consolidated",
     "Context",

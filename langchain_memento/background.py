@@ -9,9 +9,13 @@ logger = logging.getLogger("langchain_memento")
 
 
 class Background:
-    """One worker. A failure is logged, and kept in `error` for `stats()`."""
+    """One worker. A failure is logged, and kept in `error` for `stats()`.
 
-    def __init__(self) -> None:
+    A second worker leaves that to the `first`.
+    """
+
+    def __init__(self, first: "Background | None" = None) -> None:
+        self._first = first
         self.error: str | None = None
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="memento")
         self._waiting: set[Hashable] = set()
@@ -37,7 +41,7 @@ class Background:
             self.report(name, error)
 
     def report(self, name: str, error: Exception) -> None:
-        self.error = f"{name} failed: {type(error).__name__}: {error}"
+        (self._first or self).error = f"{name} failed: {type(error).__name__}: {error}"
         logger.error("%s failed", name, exc_info=error)
 
     def finish(self) -> None:

@@ -3,14 +3,14 @@
 import hashlib
 import json
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, TypedDict
 
 from langchain_memento import checks
 from langchain_memento.errors import InvalidTypeError, InvalidValueError
-from langchain_memento.store.rows import OUR_KINDS, Draft, Rating
+from langchain_memento.store.rows import OUR_KINDS, Draft, Rating, Row
 
 DEFAULT_IMPORTANCE = 0.5
 
@@ -113,6 +113,27 @@ def note(kind: object, text: object, options: Mapping[str, Any]) -> Draft:
             " or remember"
         )
     return _draft(kind, {"text": checks.text("text", text)}, None, options)
+
+
+def summary(quoted: Sequence[Row], members: Sequence[Row]) -> Draft:
+    """Of one speaker's turns."""
+    first = quoted[0]
+    body = {"text": "\n".join(t.body["text"] for t in quoted), "speaker": first.body["speaker"]}
+    options = {"importance": max(turn.importance for turn in members)}
+    return derived(_draft("summary", body, first.session, options), members, first.at)
+
+
+def derived(draft: Draft, sources: Sequence[Row], at: int | None = None) -> Draft:
+    """It has the metadata that its sources share, and expires with the first of them."""
+    draft.body["derived"] = True
+    draft.at = draft.at if at is None else at
+    draft.metadata = {
+        key: value
+        for key, value in sources[0].metadata.items()
+        if all(source.matches({key: value}) for source in sources)
+    }
+    draft.expires = min((one.expires for one in sources if one.expires is not None), default=None)
+    return draft
 
 
 def unrated_case(

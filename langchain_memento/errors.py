@@ -30,8 +30,15 @@ class StorageError(MementoError, OSError):
 
 
 class ModelError(MementoError, RuntimeError):
-    """The embedding model or the reranker failed."""
+    """The embedding model, the reranker or the chat model failed."""
 
 
 class MissingExtraError(MementoError, ImportError):
     """An optional dependency is not installed."""
+
+
+def describe(error: Exception) -> str:
+    """A model's failure. A provider's refusal may quote the key, so only its status is given."""
+    status = getattr(error, "status_code", None)
+    cause = f"HTTP {status}; check its key" if status in (401, 403) else error
+    return f"{type(error).__name__}: {cause}"

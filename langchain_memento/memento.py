@@ -5,7 +5,7 @@ import copy
 import os
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, TypeVar, Unpack
 
 from langchain_core.embeddings import Embeddings
 
@@ -20,9 +20,11 @@ from langchain_memento.recall.prompt import Wording, estimate_tokens
 from langchain_memento.recall.reading import Reader
 from langchain_memento.records import (
     Blame,
+    Consolidated,
     Context,
     Diagnosis,
     Event,
+    Flushed,
     Lookup,
     Recalled,
     Record,
@@ -32,6 +34,12 @@ from langchain_memento.records import (
 )
 from langchain_memento.retention import Retention
 from langchain_memento.store.rows import Rating
+from langchain_memento.upkeep import keeper, lessons
+from langchain_memento.upkeep import settings as upkeep_settings
+from langchain_memento.upkeep.settings import AutoUpkeep
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -57,8 +65,11 @@ class Memento:
     Args:
         location: A SQLite file, made if missing. With none, nothing is kept on disk.
         embeddings: Any LangChain `Embeddings`; all-MiniLM-L6-v2 by default.
+        llm: Any chat model. Only `flush` uses it.
         window: How many of a session's last exchanges `context` gives as messages.
         retention: What each view keeps; everything, by default.
+        topics: The profile's topics for `flush`, as names or with their sub-topics.
+        auto_upkeep: When to flush and consolidate unasked; never, by default.
         half_life: How fast a turn's small bonus for being recent fades; `None` gives none.
         importance_weight: What a turn's score gains from importance 0 to importance 1.
         reranker: Scores `(query, texts)` as logits to reorder turns, as `LocalReranker` does.
@@ -71,8 +82,11 @@ class Memento:
         location: str | os.PathLike[str] | None = None,
         *,
         embeddings: Embeddings | None = None,
+        llm: "BaseChatModel | None" = None,
         window: int = 3,
         retention: Retention | None = None,
+        topics: Mapping[str, Iterable[str]] | Iterable[str] | None = None,
+        auto_upkeep: AutoUpkeep | None = None,
         half_life: timedelta | float | None = timedelta(days=30),
         importance_weight: float = 1.0,
         reranker: Reranker | None = None,
@@ -85,6 +99,8 @@ class Memento:
             )
         checks.instance("wording", wording, Wording)
         checks.instance("retention", retention, Retention)
+        keeper.check(llm, auto_upkeep)
+        profile_topics = upkeep_settings.topics(topics)
         settings = Settings(
             window=checks.count("window", window),
             half_life=None if half_life is None else checks.duration("half_life", half_life),
@@ -94,6 +110,7 @@ class Memento:
         )
         self._layout = Layout(wording or Wording(), count_tokens)
         self._engine = Engine(location, embeddings, settings)
+        self._keeper = keeper.Keeper(self._engine, llm, profile_topics, auto_upkeep)
         self._scope = Scope()
 
     def for_user(self, id: str) -> Self:
@@ -305,6 +322,25 @@ class Memento:
     asuggest = _twin(suggest)
     acontext = _twin(context)
 
+    def flush(self, *, skip_unreadable: bool = False) -> Flushed:
+        """Have the chat model turn this view's pending turns into its profile and timeline.
+
+        A turn for which the model's reply cannot be read stays pending, and is an error once the
+        others are done, unless it is skipped.
+        """
+        return self._keeper.flush(self._scope, skip_unreadable)
+
+    def learn(self) -> list[Record]:
+        """Turn this view's repeated outcomes and feedback notes into lessons; returns new ones."""
+        return lessons.learn(self._engine, self._scope)
+
+    def consolidate(self, *, dry_run: bool = False, keep: float | None = None) -> Consolidated:
+        """Promote, decay, merge and compress this view's records, by the retention policy.
+
+        `keep` compresses to that share now, however few and recent the records are.
+        """
+        return self._keeper.consolidate(self._scope, keep, dry_run)
+
     def profile(self) -> dict[str, dict[str, Any]]:
         """The facts whose keys read `topic/sub_topic`, by topic and sub-topic."""
         return facts.profile(self._engine, self._scope)
@@ -410,6 +446,7 @@ class Memento:
 
     def close(self) -> None:
         """Finish background work and close the database, for every view."""
+        self._keeper.close()
         self._engine.close()
 
     def __enter__(self) -> Self:

@@ -153,12 +153,17 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class Flushed:
-    """What `flush` did: the turns that it read, the ids that it wrote, and the claims dropped."""
+    """What `flush` did: the turns that it read, and the ids that it wrote.
+
+    `unsupported` counts the model's claims that were dropped, and `skipped` names the turns for
+    which its reply could not be read.
+    """
 
     turns: int
     facts: list[str]
     events: list[str]
     unsupported: int
+    skipped: list[str]
 
 
 @dataclass(frozen=True, slots=True)

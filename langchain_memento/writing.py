@@ -64,17 +64,19 @@ class Writer:
         self._engine, self._scope = engine, scope
 
     @contextmanager
-    def transaction(self) -> Iterator[Transaction]:
-        """For records that `embed` has prepared."""
+    def transaction(self, *, upkeep: bool = False) -> Iterator[Transaction]:
+        """For records that `embed` has prepared. Upkeep's own writes set off no more upkeep."""
         with self._engine.store.write() as transaction:
             self._engine.claim(transaction)
             transaction.remove_expired(self._scope)
             yield transaction
-        if self._engine.after_write:
+        if self._engine.after_write and not upkeep:
             self._engine.after_write(self._scope)
 
-    def embed(self, new: Sequence[Draft]) -> None:
-        self._engine.signature()
+    def embed(self, new: Sequence[Draft], *, checked: bool = False) -> None:
+        """Inside a transaction, the model must have been `checked` by a call before it."""
+        if not checked:
+            self._engine.signature()
         for draft, vectors in zip(new, embed(self._engine.embedder, new), strict=True):
             draft.vectors = vectors
 

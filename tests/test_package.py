@@ -46,6 +46,7 @@ def test_the_exported_names_are_pinned():
         *("LocalEmbeddings", "LocalReranker", "Wording"),
         *("Context", "Event", "Recalled", "Record", "Stats", "Suggestion"),
         *("Retention", "Usage", "Lookup", "Flushed", "Consolidated", "Diagnosis", "Blame"),
+        "AutoUpkeep",
     }
 
 

@@ -18,6 +18,7 @@ _RELATED_PROFILE = 0.15  # who the user is bears on questions that do not mentio
 _RELATED_LESSON = 0.5  # a learnt rule is for questions like its own
 _LESSON_CREDIT = 2  # the good ratings that a new lesson is trusted as having
 _LESSON_RATINGS = 10
+_BEST_CASES = (4, 0.2)  # how many, and their least confidence
 
 
 @dataclass(frozen=True)
@@ -79,10 +80,12 @@ class _Judge:
         return (sum(rewards) + _LESSON_CREDIT) / (len(rewards) + _LESSON_CREDIT), len(rewards)
 
     def _still_right(self, lesson: Row) -> bool:
-        """A lesson that gives an answer must not outlive that answer's correction."""
-        if "answer" not in lesson.body:
+        """A lesson from outcomes holds only while the cases, with their later ratings, agree."""
+        outcome, taught = lesson.body.get("outcome"), lesson.body.get("answer")
+        if outcome not in ("success", "failure"):
             return True
         if self._best is None:
-            self._best = cases.RankedCases(self._engine, self._query, 1).best(1, 0.0)
-        taught = language.answer_key(lesson.body["answer"])
-        return all(language.answer_key(case.answer or "") == taught for case in self._best)
+            self._best = cases.RankedCases(self._engine, self._query, 1).best(*_BEST_CASES)
+        if outcome == "failure":
+            return all((case.confidence or 0) < 0.5 for case in self._best)
+        return any(taught in (None, language.answer_key(c.answer or "")) for c in self._best)

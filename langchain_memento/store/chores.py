@@ -1,7 +1,9 @@
 """What upkeep has yet to do, kept with the records so that it resumes after a crash."""
 
+from collections.abc import Iterable
+
 from langchain_memento.records import Scope
-from langchain_memento.store.rows import Row
+from langchain_memento.store.rows import Relation, Row
 from langchain_memento.store.snapshot import LIVE, PAGE, Snapshot
 from langchain_memento.store.transaction import Transaction
 
@@ -37,6 +39,35 @@ def mark_flushed(transaction: Transaction, pk: int) -> bool:
 def mark_consolidated(transaction: Transaction, scope: Scope) -> None:
     query = "UPDATE views SET unconsolidated = 0 WHERE view = ?"
     transaction.run(query, (transaction.view(scope),))
+
+
+def everything(snapshot: Snapshot, scope: Scope) -> list[Row]:
+    """All but a LangGraph store's items and a table's rows, oldest first. Cases have vectors."""
+    rows = snapshot.rows(scope, "family = 'case'", [], vectors=True)
+    rows += snapshot.rows(scope, "family IN ('turn', 'note')", [])
+    return sorted(rows, key=lambda row: (row.at, row.pk))
+
+
+def latest_rated(snapshot: Snapshot, scope: Scope, limit: int) -> list[Row]:
+    """With their vectors, the last to be rated first."""
+    where = "family = 'case' AND EXISTS (SELECT 1 FROM ratings WHERE record = pk)"
+    rows = snapshot.rows(scope, where, [], order=f"revision DESC LIMIT {limit:d}", vectors=True)
+    return sorted(rows, key=lambda row: row.rated, reverse=True)
+
+
+def tied_to_other_views(snapshot: Snapshot, scope: Scope) -> set[int]:
+    """Published copies, overriding cases, and the shared cases that they override."""
+    query = "SELECT pk FROM records JOIN links ON {} = pk WHERE view = ? AND relation IN (?, ?)"
+    view, overrides = snapshot.view(scope), Relation.OVERRIDES
+    return {
+        *snapshot.column(query.format("source"), view, overrides, Relation.COPY_OF),
+        *snapshot.column(query.format("target"), view, overrides, overrides),
+    }
+
+
+def unchanged(snapshot: Snapshot, rows: Iterable[Row]) -> bool:
+    query = f"SELECT revision FROM records WHERE pk = ? AND {LIVE}"
+    return all(snapshot.value(query, row.pk, snapshot.now) == row.revision for row in rows)
 
 
 def has_summaries(snapshot: Snapshot, scope: Scope) -> bool:

@@ -174,21 +174,34 @@ class Transaction(Snapshot):
             (source, relation, target, None if details is None else _json(details)),
         )
 
+    def cite(self, pk: int, sources: Iterable[int], reason: str) -> None:
+        """Give a derived record more sources. One that a caller wrote keeps none."""
+        known = self.targets(pk, Relation.DERIVED_FROM)
+        if known and (new := set(sources).difference(known)):
+            for source in new:
+                self.link(pk, Relation.DERIVED_FROM, source)
+            self.touch(pk)
+            self.log_record(pk, "UPDATE", reason, cites=len(known) + len(new))
+
     def set_expiry(self, pk: int, expires: int | None) -> None:
         self.run("UPDATE records SET expires = ? WHERE pk = ?", (expires, pk))
         self.touch(pk)
         self.log_record(pk, "UPDATE", "ttl")
 
     def retire(self, pk: int, type: str, reason: str, **details: object) -> int:
-        """Hide a record, and keep it as history. Returns how many records that took.
+        """Hide a record, and keep it as history. Returns the room that this makes.
 
-        A case takes its turns, which could otherwise repeat an answer that it marks as wrong.
+        A case takes its short-term turns, and always its answer, which only it can mark as wrong.
         """
-        if not self.value("SELECT 1 FROM records WHERE pk = ? AND retired IS NULL", pk):
+        query = "SELECT tier FROM records WHERE pk = ? AND retired IS NULL"
+        if not (tier := self.value(query, pk)):
             return 0
         self._hide(pk, self.log_record(pk, type, reason, **details))
         turns = self.sources(pk, Relation.PART_OF)
-        return 1 + sum(self.retire(turn, type, reason, **details) for turn in turns)
+        turns = [turn for turn in turns if turn == max(turns) or self.value(query, turn) == "short"]
+        return int(tier == "short") + sum(
+            self.retire(turn, type, reason, **details) for turn in turns
+        )
 
     def _hide(self, pk: int, seq: int) -> None:
         self.run("UPDATE records SET retired = ? WHERE pk = ?", (seq, pk))

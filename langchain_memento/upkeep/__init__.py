@@ -1,0 +1,1 @@
+"""Work off the request path: facts from turns, lessons from cases, and consolidation."""

@@ -1,0 +1,174 @@
+"""Turns pending turns into facts and events. Each turn commits alone, so a flush resumes."""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+
+from langchain_memento import checks, drafts, language
+from langchain_memento.engine import Engine
+from langchain_memento.errors import InvalidValueError, ModelError
+from langchain_memento.recall import dates
+from langchain_memento.records import Flushed, Scope
+from langchain_memento.retention import CRITICAL
+from langchain_memento.store import chores
+from langchain_memento.store.rows import Draft, Relation, Row
+from langchain_memento.store.snapshot import Snapshot
+from langchain_memento.store.transaction import Transaction
+from langchain_memento.upkeep import extraction, support
+from langchain_memento.upkeep.extraction import EVENT, ChatModel, Claim, UnreadableError
+from langchain_memento.upkeep.settings import Topics, label
+from langchain_memento.writing import Writer
+
+_CHARACTERS_A_CALL = 2400
+_SHORT_ANSWER = 60
+_NOT_PEOPLE = ("system", "tool", "function", "developer")
+
+
+@dataclass
+class _Changes:
+    """What one turn adds: new records, and known ones that it confirms."""
+
+    new: list[Draft] = field(default_factory=list)
+    confirmed: list[int] = field(default_factory=list)
+
+
+class Flush:
+    def __init__(
+        self, engine: Engine, scope: Scope, model: "ChatModel | None", topics: Topics
+    ) -> None:
+        if model is None:
+            raise InvalidValueError(
+                "flush needs a chat model to read the turns; open the memory with Memento(llm=...)"
+            )
+        self._engine, self._scope, self._model, self._topics = engine, scope, model, topics
+        self._writer = Writer(engine, scope)
+        self._written: list[Draft] = []
+        self._turns = self._unsupported = 0
+
+    def run(self, skip_unreadable: bool) -> Flushed:
+        unreadable: dict[str, UnreadableError] = {}
+        for turn in self._pending():
+            try:
+                claims = self._claims(turn)
+            except UnreadableError as error:  # the turns after it are still worth reading
+                unreadable[turn.id], claims = error, []
+                if not skip_unreadable:
+                    continue
+            self._store(turn, claims)
+        facts, events = (
+            [draft.id for draft in self._written if draft.kind == kind] for kind in ("fact", EVENT)
+        )
+        if self._turns:
+            with self._engine.store.write() as transaction:
+                counts = {"turns": self._turns, "facts": len(facts), "events": len(events)}
+                transaction.log_view(self._scope, "UPKEEP", "flush", **counts)
+        if unreadable and not skip_unreadable:
+            id, first = next(iter(unreadable.items()))
+            raise ModelError(
+                f"{first} for {len(unreadable)} of the turns (the first is {id!r}), which stay"
+                " pending; flush again, allow the model more tokens, or pass skip_unreadable=True"
+            ) from first
+        return Flushed(self._turns, facts, events, self._unsupported, list(unreadable))
+
+    def _pending(self) -> Iterator[Row]:
+        last = None
+        while True:
+            with self._engine.store.read() as snapshot:
+                turns = chores.pending(snapshot, self._scope, last)
+            if not turns:
+                return
+            yield from turns
+            last = turns[-1]
+
+    def _claims(self, turn: Row) -> list[Claim]:
+        text, speaker = turn.body["text"], turn.body["speaker"]
+        if language.role(speaker) == "assistant" or speaker.casefold() in _NOT_PEOPLE:
+            return []
+        if language.is_assent(text) or not support.statements(text):
+            return []
+        with self._engine.store.read() as snapshot:
+            before = chores.turn_before(snapshot, turn) if len(text) <= _SHORT_ANSWER else None
+        asked = None
+        if before and before.body["speaker"] != speaker and not language.persons(text)[0]:
+            asked = (
+                before.body["text"][-200:] if language.is_question(before.body["text"]) else None
+            )
+        claimed = [
+            (piece, claim)
+            for piece in textwrap.wrap(text, _CHARACTERS_A_CALL, replace_whitespace=False)
+            for claim in extraction.claims(self._model, self._topics, piece, asked)
+        ]
+        kept = [c for piece, c in claimed if c.key and support.supports(piece, c.key, c.content)]
+        self._unsupported += len(claimed) - len(kept)
+        return list(dict.fromkeys(kept))
+
+    def _store(self, turn: Row, claims: list[Claim]) -> None:
+        with self._engine.store.read() as snapshot:
+            expected = _changes(snapshot, turn, claims)
+        self._writer.embed(expected.new)  # outside the lock; below, the vectors are cached
+        with self._writer.transaction(upkeep=True) as transaction:
+            if chores.mark_flushed(transaction, turn.pk):
+                self._written += self._apply(transaction, turn, _changes(transaction, turn, claims))
+                self._turns += 1
+
+    def _apply(self, transaction: Transaction, turn: Row, changes: _Changes) -> list[Draft]:
+        self._writer.embed(changes.new, checked=True)
+        for pk in changes.confirmed:
+            transaction.cite(pk, [turn.pk], "flush")
+        for draft in changes.new:
+            pk = transaction.insert(self._scope, draft, "flush")
+            transaction.link(pk, Relation.DERIVED_FROM, turn.pk)
+        return changes.new
+
+
+def _changes(snapshot: Snapshot, turn: Row, claims: list[Claim]) -> _Changes:
+    changes, text, speaker = _Changes(), turn.body["text"], turn.body["speaker"]
+    if language.role(speaker) == "assistant":
+        return changes
+    whose = "" if language.role(speaker) else f"{label(speaker)[:64]}_"
+    facts: dict[str, Row | Draft] = {}
+    for claim in claims:
+        assert claim.key
+        if claim.key == EVENT:
+            changes.new.append(_event(turn, f"{speaker}: " * bool(whose) + claim.content))
+            continue
+        key = claim.key.replace("/", f"/{whose}")
+        facts = {row.key or "": row for row in snapshot.under(turn.scope, "fact", key)} | facts
+        # One sentence may fill a key twice, as "I speak Czech and Polish" does.
+        beside = support.collects(claim.key, text) or isinstance(facts.get(key), Draft)
+        rivals = [one for k, one in facts.items() if k == key or (beside and _is_numbered(k, key))]
+        said = language.canonical(claim.content)
+        if same := [one for one in rivals if language.canonical(str(one.body["value"])) == said]:
+            changes.confirmed += [one.pk for one in same if isinstance(one, Row)]
+            continue
+        if beside and key in facts:
+            key = next(free for n in count(2) if (free := f"{key}_{n}") not in facts)
+        if key not in facts or facts[key].at <= turn.at:  # an older turn may be imported later
+            facts[key] = _fact(turn, key, claim.content)
+            changes.new.append(_fact(turn, key, claim.content))
+    taken = {draft.key for draft in changes.new}
+    if not whose and support.tells_of_an_end(text):
+        changes.new += [
+            _fact(turn, row.key, f"no longer {row.body['value']}")
+            for row in snapshot.under(turn.scope, "fact", "")
+            if row.key and row.key not in taken and row.sources and row.at <= turn.at
+            if row.pk not in changes.confirmed and support.ends(text, str(row.body["value"]))
+        ]
+    return changes
+
+
+def _is_numbered(key: str, base: str) -> bool:
+    return key.startswith(f"{base}_") and key.removeprefix(f"{base}_").isdigit()
+
+
+def _fact(turn: Row, key: str, content: str) -> Draft:
+    """The profile is what should outlast the turns, so it is critical."""
+    options = {"importance": max(CRITICAL, turn.importance)}
+    return drafts.derived(drafts.fact(key, content, options), [turn], turn.at)
+
+
+def _event(turn: Row, content: str) -> Draft:
+    period = dates.period(turn.body["text"], checks.to_datetime(turn.at))
+    draft = drafts.note(EVENT, content, {"importance": turn.importance})
+    return drafts.derived(draft, [turn], period[0] if period else turn.at)

@@ -1,0 +1,136 @@
+"""Turns repeated successes, repeated failures and feedback notes into short rules."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from langchain_memento import drafts, language
+from langchain_memento.embeddings import unit
+from langchain_memento.engine import Engine
+from langchain_memento.recall.prompt import cut
+from langchain_memento.records import Record, Scope
+from langchain_memento.store import chores
+from langchain_memento.store.rows import Draft, Relation, Row, Vectors
+from langchain_memento.writing import Writer
+
+_LEAST = {"note": 1, "failure": 2, "success": 3}
+_LIKE_QUESTION, _LIKE_ANSWER = 0.55, 0.85
+_MOST_CASES = 5000  # the latest rated ones; grouping them is quadratic
+_QUOTED = 200
+
+
+@dataclass(frozen=True)
+class _Group:
+    """Like cases with one `outcome`, latest first. `detail` is their note or their plan."""
+
+    outcome: str
+    detail: str
+    cases: list[Row]
+
+
+def learn(engine: Engine, scope: Scope) -> list[Record]:
+    """From the view's own cases alone, so that no lesson carries one user's to another."""
+    writer, unrelated, made = Writer(engine, scope), engine.signature().unrelated, []
+    with engine.store.read() as snapshot:
+        cases = chores.latest_rated(snapshot, scope, _MOST_CASES)
+    for group in _groups(cases, unrelated):
+        draft, quoted = _lesson(group)
+        writer.embed([draft])
+        draft.vectors["input"] = unit(np.asarray(_questions(group.cases).sum(0, keepdims=True)))
+        pks = [case.pk for case in group.cases]
+        with writer.transaction(upkeep=True) as transaction:
+            if not chores.unchanged(transaction, group.cases):
+                continue  # the next call sees them as they now are
+            citing = {pk for case in pks for pk in transaction.sources(case, Relation.DERIVED_FROM)}
+            # A known lesson gains the new cases and keeps its standing, good or bad.
+            known = [one for one in transaction.by_pk(scope, list(citing)) if _same(one, draft)]
+            if known:
+                transaction.cite(known[0].pk, pks, "learn")
+                continue
+            pk = transaction.insert(scope, draft, "learn")
+            transaction.link(pk, Relation.COPY_OF, quoted.pk)
+            for case in pks:
+                transaction.link(pk, Relation.DERIVED_FROM, case)
+            made += [row.record() for row in transaction.by_pk(scope, [pk])]
+    return made
+
+
+def _same(row: Row, lesson: Draft) -> bool:
+    if row.kind != "lesson" or row.body["basis"] != lesson.body["basis"]:
+        return False
+    answers = [one.body.get("answer") for one in (row, lesson)]
+    return answers[0] == answers[1] or not lesson.body.get("corrected")
+
+
+def _groups(cases: list[Row], unrelated: float) -> Iterator[_Group]:
+    alike: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    for case in cases:
+        assert case.rating
+        if case.body.get("follow_up"):
+            continue
+        if case.rating.note:
+            alike["note", " ".join(case.rating.note.split())].append(case)
+        if case.rating.correction:
+            alike["success", ""].append(case)
+        elif case.rating.reward != 0.5:
+            alike["success" if case.rating.reward > 0.5 else "failure", _plan(case)].append(case)
+    for (outcome, detail), members in alike.items():
+        questions, answers = _questions(members), np.concatenate([_answer(c)[1] for c in members])
+        left = np.ones(len(members), bool)
+        for first in range(len(members)):
+            if not left[first]:
+                continue
+            near = questions @ questions[first] >= unrelated + _LIKE_QUESTION * (1 - unrelated)
+            if outcome == "success" and not detail:
+                near &= answers @ answers[first] >= unrelated + _LIKE_ANSWER * (1 - unrelated)
+            near[first] = True
+            found = np.flatnonzero(near & left)
+            if len(found) >= _LEAST[outcome]:
+                left[found] = False
+                yield _Group(outcome, detail, [members[i] for i in found])
+
+
+def _plan(case: Row) -> str:
+    """The tools that were called, without their arguments, which differ from case to case."""
+    names = [
+        step.get("tool") or step.get("name") or json.dumps(step) if isinstance(step, dict) else step
+        for step in case.body.get("steps", ())
+    ]
+    return ", then ".join(map(str, names))
+
+
+def _questions(cases: list[Row]) -> Vectors:
+    return np.concatenate([case.vectors["input"] for case in cases])
+
+
+def _answer(case: Row) -> tuple[str, Vectors]:
+    if case.rating and case.rating.correction:
+        return case.rating.correction, case.vectors["correction"]
+    return case.body["output"], case.vectors["output"]
+
+
+def _lesson(group: _Group) -> tuple[Draft, Row]:
+    """The rule, and the one case whose words it quotes. It never quotes a failed answer."""
+    latest, detail = group.cases[0], cut(group.detail, 2 * _QUOTED)
+    question = cut(" ".join(latest.body["input"].split()), _QUOTED)
+    body = {"input": question, "outcome": group.outcome, "basis": [group.outcome, detail]}
+    if group.outcome == "note":
+        rule = detail
+    elif group.outcome == "failure" and detail:
+        rule = f"calling {detail} has failed repeatedly; try another way."
+    elif group.outcome == "failure":
+        rule = "earlier answers were rated wrong; check first, or say that you are not sure."
+    elif detail:
+        rule = f"calling {detail} has worked."
+    else:
+        answer = _answer(latest)[0]
+        rule = f"this answer has worked: {cut(answer, _QUOTED)}"
+        body["answer"] = language.answer_key(answer)
+    draft = drafts.note("lesson", f"For questions like '{question}': {rule}", {})
+    draft.body |= body
+    if latest.rating and latest.rating.correction:
+        draft.body["corrected"] = True
+    return drafts.derived(draft, group.cases), latest

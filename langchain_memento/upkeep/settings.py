@@ -1,0 +1,68 @@
+"""What a user can set about upkeep."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+
+from langchain_memento import checks, language
+from langchain_memento.errors import InvalidTypeError, InvalidValueError
+
+Topics = dict[str, list[str]]
+
+DEFAULT_TOPICS: Topics = {
+    "identity": ["name", "age", "birthday", "languages"],
+    "home": ["city"],
+    "work": ["job", "employer"],
+    "family": ["partner", "children", "relatives", "pets"],
+    "health": ["diet", "allergies"],
+    "interests": ["likes", "dislikes"],
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class AutoUpkeep:
+    """When a view is flushed and consolidated by itself, in the background.
+
+    Args:
+        flush_after: Flush once this many turns are pending.
+        consolidate_after: Consolidate once this many records were written since the last time.
+        idle: Do both after this long without a write, in seconds or as a timedelta.
+    """
+
+    flush_after: int | None = None
+    consolidate_after: int | None = None
+    idle: timedelta | float | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("flush_after", "consolidate_after"):
+            if getattr(self, name) is not None:
+                checks.positive(name, getattr(self, name))
+        if self.idle is not None:
+            checks.duration("idle", self.idle)
+
+
+def label(text: str) -> str:
+    """A topic or sub-topic as it stands in a key."""
+    return "_".join(language.words(text))
+
+
+def topics(given: Mapping[str, Iterable[str]] | Iterable[str] | None) -> Topics:
+    if given is None:
+        return DEFAULT_TOPICS
+    names = _labels(given)
+    if not names:
+        raise InvalidValueError("topics is empty; leave it out for the default ones")
+    if isinstance(given, Mapping):
+        return dict(zip(names, map(_labels, given.values()), strict=True))
+    return {name: [] for name in names}
+
+
+def _labels(names: object) -> list[str]:
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise InvalidTypeError(
+            f'topics must be a list of names, or a dict such as {{"work": ["job"]}}; got {names!r}'
+        )
+    labels = [label(checks.name("a topic", name)) for name in names]
+    if not all(labels):
+        raise InvalidValueError("every topic and sub-topic needs a word in it")
+    return labels

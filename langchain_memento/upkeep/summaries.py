@@ -1,0 +1,112 @@
+"""Plans extractive summaries: nothing is in one that its members did not say."""
+
+import json
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from langchain_memento import drafts, language
+from langchain_memento.embeddings import unit
+from langchain_memento.store.rows import Draft, Rating, Row, Vectors
+from langchain_memento.upkeep import clusters, support
+
+DAY = 86_400_000_000
+_WIDEST = 1.2  # two questions this far apart have a cosine of 0.28
+_QUOTES_A_SUMMARY = 3
+_LONGEST_QUOTE = 4000  # characters; a longer turn is a document, and stays as it is
+
+
+@dataclass(frozen=True)
+class Summary:
+    """It retires its `members`, and holds the words of those `quoted`."""
+
+    draft: Draft
+    members: list[Row]
+    quoted: list[Row]
+
+
+def of_cases(cases: Sequence[Row], keep: float, unrelated: float) -> Iterator[Summary]:
+    """Good cases with the same answer, steps and metadata, and like questions, become one."""
+    by_answer: dict[str, list[Row]] = defaultdict(list)
+    for case in cases:
+        same = [language.canonical(case.body["output"]), case.body.get("steps"), case.metadata]
+        by_answer[json.dumps(same, sort_keys=True)].append(case)
+    groups = list(by_answer.values())
+    sets = [np.concatenate([case.vectors["input"] for case in group]) for group in groups]
+    widest = _WIDEST * math.sqrt(1 - unrelated)
+    for number, found in clusters.ward(sets, int(keep * len(cases)), widest):
+        if len(found) > 1:
+            yield _of_cases([groups[number][i] for i in found], sets[number][found])
+
+
+def _of_cases(members: list[Row], vectors: Vectors) -> Summary:
+    """It quotes the most typical question, but is found by the centre of them all."""
+    centre = unit(np.asarray(vectors.sum(axis=0, keepdims=True)))
+    typical = members[int(np.argmax(vectors @ centre[0]))]
+    body, importance = typical.body, max(case.importance for case in members)
+    draft = drafts.unrated_case(
+        body["input"], body["output"], body.get("steps"), None, {"importance": importance}
+    )
+    draft.vectors = {"input": centre, "output": typical.vectors["output"]}
+    # Dated by its first rating, so that a correction of any member still supersedes it.
+    rewards = [case.rating.reward for case in members if case.rating]
+    draft.rating = Rating(min(case.rated[0] for case in members), sum(rewards) / len(rewards))
+    return Summary(drafts.derived(draft, members, typical.at), members, [typical])
+
+
+def of_turns(turns: Sequence[Row], keep: float) -> Iterator[Summary]:
+    """What one speaker said in a session on one day, cut to the most telling turns.
+
+    A recorded answer is never quoted, since no later rating could take it out again.
+    """
+    turns = [turn for turn in turns if len(turn.body["text"]) <= _LONGEST_QUOTE]
+    worth = _worth([turn for turn in turns if not _is_answer(turn)])
+    best = set(sorted(worth, key=lambda pk: -worth[pk])[: int(keep * len(turns))])
+    groups: dict[str, list[Row]] = defaultdict(list)
+    for turn in turns:
+        speaker = "user" if _is_answer(turn) else turn.body["speaker"]
+        same = [speaker, turn.session, turn.at // DAY, turn.metadata]
+        groups[json.dumps(same, sort_keys=True)].append(turn)
+    for group in groups.values():
+        quotable = [turn.pk for turn in group if turn.pk in worth]
+        chosen = best.intersection(quotable) or set(sorted(quotable, key=worth.__getitem__)[-1:])
+        for members in _runs(group, chosen):
+            quoted = [turn for turn in members if turn.pk in chosen]
+            if quoted and len(members) > 1:
+                yield Summary(drafts.summary(quoted, members), members, quoted)
+
+
+def _is_answer(turn: Row) -> bool:
+    return "case_id" in turn.body and language.role(turn.body["speaker"]) == "assistant"
+
+
+def _worth(turns: Sequence[Row]) -> dict[int, float]:
+    """How much each turn says that others do not, in statements, and how much it has mattered."""
+    terms = {
+        turn.pk: set(language.terms(" ".join(support.statements(turn.body["text"]))))
+        for turn in turns
+    }
+    spread = Counter(term for said in terms.values() for term in said)
+    return {
+        turn.pk: (1 + sum(1 / math.sqrt(spread[term]) for term in terms[turn.pk]))
+        * (1 + language.tells_a_time(turn.body["text"]) / 2)
+        * (1 + language.persons(turn.body["text"])[0] / 2)
+        * (0.1 + turn.importance)
+        * (1 + turn.uses)
+        for turn in turns
+    }
+
+
+def _runs(turns: list[Row], chosen: set[int]) -> list[list[Row]]:
+    runs: list[list[Row]] = [[]]
+    quotes = 0
+    for turn in turns:
+        if turn.pk in chosen:
+            if quotes == _QUOTES_A_SUMMARY:
+                runs, quotes = [*runs, []], 0
+            quotes += 1
+        runs[-1].append(turn)
+    return runs

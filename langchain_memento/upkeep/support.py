@@ -1,0 +1,87 @@
+"""Whether a turn really says what a model claims that it does. The cues are English."""
+
+import re
+from collections.abc import Iterator
+
+from langchain_memento import language
+from langchain_memento.upkeep.extraction import EVENT
+
+_CLAUSE = re.compile(r"[.!?;,]+\s+|[\n。！？，]|\s(?=(?:and|but|so|because) (?:I|my|we)\b)")  # noqa: RUF001
+_SUPPOSED = re.compile(r"\b(?:if|wish|suppose|imagine|pretend|might|maybe|would be)\b", re.I)
+_AVERSION = re.compile(r"dislike|allerg|avoid|diet|intoleran|restrict")
+_ENDED = re.compile(r"\b(?:no longer|any ?more|quit|stopped|gave up|given up|used to)\b", re.I)
+_OTHERS = re.compile(
+    r"(?:he|she|they|his|her|their|(?:my|our|a) (?:\w+ )?(?:friend|colleague|boss|neighbou?r|mum"
+    r"|mom|mother|dad|father|parent|sister|brother|wife|husband|partner|son|daughter|cousin|aunt"
+    r"|uncle|grand\w+)s?)\b",
+    re.I,
+)
+_ABOUT_OTHERS = re.compile(r"family|friend|people|relat|contact|colleague")
+
+
+def statements(text: str) -> list[str]:
+    """The clauses that assert something: no supposition, and no question but about "my ..."."""
+    return [
+        clause
+        for clause in _clauses(text)
+        if language.words(clause) and not _SUPPOSED.search(clause)
+        if not language.is_question(clause) or {"my", "our"} & set(language.words(clause))
+    ]
+
+
+def _clauses(text: str) -> Iterator[str]:
+    start = 0
+    for end in _CLAUSE.finditer(text):
+        yield text[start : end.end()].strip()
+        start = end.end()
+    yield text[start:].strip()
+
+
+def supports(text: str, key: str, content: str) -> bool:
+    """Every word of the content must stand in clauses that affirm it of the speaker."""
+    wanted, affirmed = set(language.terms(content)), set()
+    for clause in statements(text):
+        denied = language.is_negated(clause) or bool(_ENDED.search(clause))
+        denies = language.is_negated(content) or bool(_ENDED.search(content))
+        terms = set(language.terms(clause))
+        if denied != denies and not (denied and _is_aversion(key, clause)):
+            continue
+        subject = _OTHERS.match(re.sub(r"^(?:and|but|so|because) ", "", clause, flags=re.I))
+        if subject and not _may_be_about(subject[0], key, content):
+            continue
+        affirmed |= terms
+    return bool(wanted) and wanted <= affirmed
+
+
+def _is_aversion(key: str, clause: str) -> bool:
+    """ "I don't eat pork" affirms a diet, but "I am not allergic to nuts" denies an allergy."""
+    denies_it = re.search(
+        r"\b(?:allerg|intoleran|vegan|vegetarian|mind|dislike|hate)", clause, re.I
+    )
+    return bool(_AVERSION.search(key)) and not denies_it
+
+
+def _may_be_about(subject: str, key: str, content: str) -> bool:
+    person = language.words(subject)[-1]
+    return person in f"{key} {content}".casefold() or (
+        key != EVENT and bool(_ABOUT_OTHERS.search(key))
+    )
+
+
+def tells_of_an_end(text: str) -> bool:
+    return bool(_ENDED.search(text))
+
+
+def ends(text: str, content: str) -> bool:
+    """Whether the text says that something no longer holds, as "I gave up tea" does."""
+    return any(
+        _ENDED.search(clause) and not _OTHERS.match(clause) and language.holds(clause, content)
+        for clause in statements(text)
+    )
+
+
+def collects(key: str, text: str) -> bool:
+    """Whether a new value stands beside the old ones: under a plural such as "likes", or with
+    "also". Otherwise it supersedes."""
+    plural = re.search(r"(?:(?<![su])s|children|hobby)$|^interests/", key)
+    return bool(plural) or not {"also", "too", "another"}.isdisjoint(language.words(text))
