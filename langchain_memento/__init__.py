@@ -26,11 +26,16 @@ from langchain_memento.retention import Retention
 from langchain_memento.upkeep.settings import AutoUpkeep
 
 if TYPE_CHECKING:
+    from langchain_memento.integrations.calls import Exchange
     from langchain_memento.integrations.memory import MementoMemory as MementoMemory
+    from langchain_memento.integrations.middleware import MementoMiddleware as MementoMiddleware
     from langchain_memento.integrations.retriever import MementoRetriever
     from langchain_memento.integrations.runnable import with_memento
+    from langchain_memento.integrations.selector import MementoExampleSelector
+    from langchain_memento.integrations.store import MementoStore as MementoStore
+    from langchain_memento.integrations.tools import memento_tools
 
-# `MementoMemory` is public too. It is left out so that `import *` works without its extra.
+# The adapters that need an extra are public too. They are left out so that `import *` works.
 __all__ = [
     "AutoUpkeep",
     "Blame",
@@ -39,12 +44,14 @@ __all__ = [
     "Diagnosis",
     "ErasedError",
     "Event",
+    "Exchange",
     "Flushed",
     "LocalEmbeddings",
     "LocalReranker",
     "Lookup",
     "Memento",
     "MementoError",
+    "MementoExampleSelector",
     "MementoRetriever",
     "Recalled",
     "Record",
@@ -53,11 +60,21 @@ __all__ = [
     "Suggestion",
     "Usage",
     "Wording",
+    "memento_tools",
     "with_memento",
 ]
 
 # Imported at first use: LangChain's model classes can pull in transformers, and torch with it.
-_ADAPTERS = {"MementoMemory": "memory", "MementoRetriever": "retriever", "with_memento": "runnable"}
+_ADAPTERS = {
+    "Exchange": "calls",
+    "MementoExampleSelector": "selector",
+    "MementoMemory": "memory",
+    "MementoMiddleware": "middleware",
+    "MementoRetriever": "retriever",
+    "MementoStore": "store",
+    "memento_tools": "tools",
+    "with_memento": "runnable",
+}
 
 if not TYPE_CHECKING:
 

@@ -2,12 +2,14 @@
 
 import asyncio
 import inspect
-import json
 from typing import Any
 
+from langchain_core.runnables import RunnableConfig
+
 from langchain_memento.errors import InvalidValueError, MissingExtraError
-from langchain_memento.integrations import calls
-from langchain_memento.integrations.calls import ID_KEYS, Call
+from langchain_memento.integrations import identity, values
+from langchain_memento.integrations.calls import Call, Judge, OnError, Policy
+from langchain_memento.integrations.identity import ID_KEYS
 from langchain_memento.memento import (
     DEFAULT_K,
     DEFAULT_MAX_TOKENS,
@@ -40,6 +42,7 @@ class _CaseId(str):
     """
 
     call: Call | None = None
+    config: RunnableConfig | None = None
 
     def __reduce__(self) -> tuple[type[str], tuple[str]]:
         return str, (str(self),)
@@ -49,7 +52,7 @@ class MementoMemory(BaseMemory):
     """Puts the window and recalled text under `memory_key`, and records each exchange.
 
     `user_id`, `session_id` and `case_id` are read from the chain's inputs, and its result has
-    the `case_id` to rate.
+    the `case_id` to rate, which is `None` if nothing was recorded.
     """
 
     memento: Memento
@@ -58,6 +61,8 @@ class MementoMemory(BaseMemory):
     output_key: str | None = None
     return_messages: bool = False
     session_id: str = "default"
+    judge: Judge | None = None
+    on_error: OnError = "raise"
     require_user: bool | None = None
     k: int = DEFAULT_K
     min_confidence: float = DEFAULT_MIN_CONFIDENCE
@@ -75,23 +80,21 @@ class MementoMemory(BaseMemory):
     async def aload_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
         return await asyncio.to_thread(self._load, inputs, *self._caller())
 
-    def _caller(self) -> tuple[Chain | None, dict[str, Any]]:
-        """The calling chain and its `configurable`. LangChain tells a memory neither."""
+    def _caller(self) -> tuple[Chain | None, RunnableConfig | None]:
+        """The calling chain and its config. LangChain tells a memory neither."""
         frame = inspect.currentframe()
         while frame and frame.f_code.co_name not in ("prep_inputs", "aprep_inputs"):
             frame = frame.f_back
         chain = frame.f_locals.get("self") if frame else None
-        if not (frame and frame.f_back and isinstance(chain, Chain) and chain.memory is self):
-            return None, {}
-        return chain, (frame.f_back.f_locals.get("config") or {}).get("configurable", {})
+        if not (isinstance(chain, Chain) and chain.memory is self):
+            return None, None
+        while frame and not (frame.f_locals.get("self") is chain and "config" in frame.f_locals):
+            frame = frame.f_back
+        return chain, frame.f_locals["config"] if frame else None
 
     def _load(
-        self, inputs: dict[str, Any], chain: Chain | None, configurable: dict[str, Any]
+        self, inputs: dict[str, Any], chain: Chain | None, config: RunnableConfig | None
     ) -> dict[str, Any]:
-        # Ignoring a user who was named in the config would merge their memory with others'.
-        inputs = {
-            key: configurable[key] for key in ("user_id", "session_id") if key in configurable
-        } | inputs
         if isinstance(chain, LLMChain):
             fields = [*chain.prompt.input_variables, *chain.prompt.optional_variables]
             if self.memory_key not in fields:
@@ -100,61 +103,74 @@ class MementoMemory(BaseMemory):
                     f" reach the model; add it, or set memory_key to one of {fields}"
                 )
         if all(key in ID_KEYS for key in inputs):  # no question: the caller wants the history
-            view = calls.view_for(self.memento, inputs, self.require_user)
-            session = calls.session_of(self._ids(inputs))
-            context = view._reader.window(session, view._layout, self.max_tokens)
-            return {
-                self.memory_key: calls.history(
-                    context.messages, "", as_messages=self.return_messages
-                )
-            }
-        call = self._begin(inputs)
+            return {self.memory_key: self._window(self._ids(inputs, config))}
+        call = self._begin(inputs, config)
         case_id = _CaseId(call.case_id)
-        case_id.call = call
+        case_id.call, case_id.config = call, config
         # This chain shows its history only to the model that rewrites the search query. It gets
         # the window alone, as the messages that it needs, and cases from `MementoRetriever`.
         rewrites = isinstance(chain, BaseConversationalRetrievalChain)
-        history = calls.history(
+        history = values.history(
             call.context.messages,
             "" if rewrites else call.context.text,
             as_messages=self.return_messages or rewrites,
         )
         return {self.memory_key: history, "case_id": case_id}
 
+    def _window(self, ids: dict[str, Any]) -> Any:
+        policy, session, messages = self._policy, identity.session_of(ids), []
+        if view := policy.view(ids):
+            with policy.guarded("recall"):
+                messages = view._reader.window(session, view._layout, self.max_tokens).messages
+        return values.history(messages, "", as_messages=self.return_messages)
+
     def save_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
+        call, config = self._resume(inputs)
+        _hand_back(inputs, call, call.finish(*self._answer(outputs), config))
+
+    async def asave_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
+        call, config = await asyncio.to_thread(self._resume, inputs)
+        _hand_back(inputs, call, await call.afinish(*self._answer(outputs), config))
+
+    def _resume(self, inputs: dict[str, Any]) -> tuple[Call, RunnableConfig | None]:
         case_id = inputs.get("case_id")
         if isinstance(case_id, _CaseId) and case_id.call:
             call, case_id.call = case_id.call, None
-        else:
-            call = self._begin(inputs)
-        answer = calls.pick(outputs, self.output_key, "output_key", _NOT_ANSWERS)
+            return call, case_id.config
+        return self._begin(inputs, None), None
+
+    def _answer(self, outputs: dict[str, Any]) -> tuple[str, list[Any]]:
+        answer = values.pick(outputs, self.output_key, "output_key", _NOT_ANSWERS)
         steps = [
-            {"tool": action.tool, "input": json.loads(json.dumps(action.tool_input, default=str))}
+            values.step(action.tool, action.tool_input)
             for action, _ in outputs.get("intermediate_steps", ())
             if hasattr(action, "tool")
         ]
-        call.finish(calls.answer_text(answer), steps)
-        if case_id is not None:
-            inputs["case_id"] = call.case_id  # the chain's result gets a plain string
+        return values.answer_text(answer), steps
 
     def clear(self, *, user_id: str | None = None, session_id: str | None = None) -> None:
         """Empty one session's window. What was learnt stays."""
-        view = calls.view_for(self.memento, {"user_id": user_id}, self.require_user)
+        view = identity.named_view(self.memento, user_id)
+        identity.refuse_anonymous(view, self.require_user)
         view.clear_window(self.session_id if session_id is None else session_id)
 
-    def _ids(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        return {"session_id": self.session_id} | {
-            key: inputs[key] for key in ID_KEYS if inputs.get(key) is not None
-        }
+    @property
+    def _policy(self) -> Policy:
+        recall = (self.k, self.min_confidence, self.max_tokens)
+        return Policy(self.memento, self.require_user, self.on_error, *recall, self.judge)
 
-    def _begin(self, inputs: dict[str, Any]) -> Call:
-        view = calls.view_for(self.memento, inputs, self.require_user)
-        asked = calls.pick(inputs, self.input_key, "input_key", (*_NOT_QUESTIONS, self.memory_key))
-        return Call.begin(
-            view,
-            self._ids(inputs),
-            calls.question_text(asked),
-            k=self.k,
-            min_confidence=self.min_confidence,
-            max_tokens=self.max_tokens,
-        )
+    def _ids(self, inputs: dict[str, Any], config: RunnableConfig | None) -> dict[str, Any]:
+        # Ignoring a user who was named in the config would merge their memory with others'.
+        given = {key: inputs[key] for key in ID_KEYS if inputs.get(key) is not None}
+        return {"session_id": self.session_id} | identity.ids_in(config) | given
+
+    def _begin(self, inputs: dict[str, Any], config: RunnableConfig | None) -> Call:
+        call = self._policy.claim(self._ids(inputs, config))
+        asked = values.pick(inputs, self.input_key, "input_key", (*_NOT_QUESTIONS, self.memory_key))
+        return call.recalled(values.question_text(asked), config)
+
+
+def _hand_back(inputs: dict[str, Any], call: Call, recorded: bool) -> None:
+    """The chain's result, which holds its inputs, gets a plain string."""
+    if inputs.get("case_id") is not None:
+        inputs["case_id"] = call.case_id if recorded else None

@@ -25,7 +25,8 @@ from langchain_core.runnables.configurable import DynamicRunnable
 from langchain_core.runnables.passthrough import RunnableAssign
 
 from langchain_memento.errors import InvalidTypeError, InvalidValueError
-from langchain_memento.integrations import calls
+from langchain_memento.integrations import values
+from langchain_memento.integrations.identity import ID_KEYS
 from langchain_memento.records import Context
 
 FindQuestion = Callable[[list[BaseMessage]], str]
@@ -39,25 +40,47 @@ class InMessages:
 
     def question(self, input: object) -> str:
         messages = _messages(input)
-        last = messages[_last_human(messages)]
-        return calls.question_text(self.query(messages) if self.query else last)
+        at = last_human(messages)
+        if at is None:
+            raise InvalidValueError("the messages hold no human message, so there is no question")
+        return values.question_text(self.query(messages) if self.query else messages[at])
 
     def fill(self, input: object, context: Context) -> list[BaseMessage]:
-        messages = _messages(input)
-        at = _last_human(messages)
-        if context.text:
-            content = messages[at].content
-            joined = (
-                f"{context.text}\n\n{content}"
-                if isinstance(content, str)
-                else [{"type": "text", "text": context.text}, *content]
-            )
-            messages[at] = messages[at].model_copy(update={"content": joined})
-        return _with_window(messages[:at], context) + messages[at:]
+        return with_context(_messages(input), context, add_window=True)
 
 
-def _with_window(earlier: list[BaseMessage], context: Context) -> list[BaseMessage]:
-    """Add the window. A caller who sends the history has it, and gets only its corrections."""
+def with_context(
+    messages: Sequence[BaseMessage], context: Context, *, add_window: bool
+) -> list[BaseMessage]:
+    """A copy of the messages, with the window before the last human one and recalled text in it."""
+    at = last_human(messages)
+    if at is None:
+        return list(messages)
+    asked = messages[at]
+    if context.text:
+        joined = (
+            f"{context.text}\n\n{asked.content}"
+            if isinstance(asked.content, str)
+            else [{"type": "text", "text": context.text}, *asked.content]
+        )
+        asked = asked.model_copy(update={"content": joined})
+    earlier, has_window = _corrected(messages[:at], context)
+    window = context.messages if add_window and not has_window else []
+    return [*earlier, *window, asked, *messages[at + 1 :]]
+
+
+def last_human(messages: Sequence[BaseMessage]) -> int | None:
+    humans = (at for at, message in enumerate(messages) if isinstance(message, HumanMessage))
+    return max(humans, default=None)
+
+
+def is_summary(message: BaseMessage) -> bool:
+    """Whether `SummarizationMiddleware` wrote it, in place of earlier messages."""
+    return message.additional_kwargs.get("lc_source") == "summarization"
+
+
+def _corrected(earlier: Sequence[BaseMessage], context: Context) -> tuple[list[BaseMessage], bool]:
+    """The caller's history with the window's corrections, and whether it holds the window."""
     answers = [
         (asked.text, said.text, message)
         for asked, said, message in zip(
@@ -68,7 +91,7 @@ def _with_window(earlier: list[BaseMessage], context: Context) -> list[BaseMessa
     merged, question, found = [], "", False
     for message in earlier:
         if isinstance(message, HumanMessage):
-            question = str(message.text)
+            question = "" if is_summary(message) else str(message.text)
         elif isinstance(message, AIMessage) and not message.tool_calls:
             # What was recorded may be the question inside a prompt's wording.
             ours = next((m for q, a, m in answers if a == message.text and question in q), None)
@@ -76,7 +99,7 @@ def _with_window(earlier: list[BaseMessage], context: Context) -> list[BaseMessa
             if ours and ours.text != message.text:
                 message = ours
         merged.append(message)
-    return merged if found else merged + context.messages
+    return merged, found
 
 
 @dataclass(frozen=True)
@@ -97,8 +120,8 @@ class InKeys:
         ours = [key for key in (self.context_key, self.history_key) if key]
         if taken := [key for key in ours if input.get(key)]:
             raise InvalidValueError(f"the input already has {taken[0]!r}, which memory fills")
-        return calls.question_text(
-            calls.pick(input, self.input_key, "input_key", (*ours, *calls.ID_KEYS))
+        return values.question_text(
+            values.pick(input, self.input_key, "input_key", (*ours, *ID_KEYS))
         )
 
     def fill(self, input: Any, context: Context) -> dict[str, Any]:
@@ -109,7 +132,7 @@ class InKeys:
         return {**input, **filled}
 
     def _value(self, key: str, window: list[BaseMessage], text: str) -> Any:
-        return calls.history(window, text, as_messages=key in self.as_messages)
+        return values.history(window, text, as_messages=key in self.as_messages)
 
 
 def for_runnable(
@@ -190,10 +213,3 @@ def _messages(input: object) -> list[BaseMessage]:
         except (NotImplementedError, ValueError) as error:
             raise InvalidTypeError(f"the input is not a list of messages: {error}") from error
     raise InvalidTypeError(f"a wrapped model takes text or messages, got {type(input).__name__}")
-
-
-def _last_human(messages: list[BaseMessage]) -> int:
-    for at in reversed(range(len(messages))):
-        if isinstance(messages[at], HumanMessage):
-            return at
-    raise InvalidValueError("the messages hold no human message, so there is no question")

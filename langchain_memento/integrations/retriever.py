@@ -11,9 +11,9 @@ from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever, RetrieverLike
 from langchain_core.runnables import RunnableConfig, ensure_config
 
-from langchain_memento.integrations import calls
+from langchain_memento.integrations import identity, tracing
+from langchain_memento.integrations.calls import OnError, Policy
 from langchain_memento.memento import DEFAULT_K, DEFAULT_MIN_CONFIDENCE, Memento
-from langchain_memento.recall import prompt
 
 
 class MementoRetriever(BaseRetriever):
@@ -29,6 +29,7 @@ class MementoRetriever(BaseRetriever):
     min_confidence: float = DEFAULT_MIN_CONFIDENCE
     filter: dict[str, Any] | None = None
     require_user: bool | None = None
+    on_error: OnError = "raise"
 
     model_config = {"extra": "forbid"}  # noqa: RUF012
 
@@ -61,30 +62,22 @@ class MementoRetriever(BaseRetriever):
         return cases + await self.base_retriever.ainvoke(query, config)
 
     def _cases(self, query: str, options: dict[str, Any]) -> list[Document]:
-        ids = options["run_config"]["configurable"]
-        view = calls.view_for(self.memento, ids, self.require_user)
-        found = view.recall_cases(
-            query,
-            session_id=ids.get("session_id"),
-            **{
-                key: options.get(key, getattr(self, key))
-                for key in ("k", "min_confidence", "filter")
-            },
+        k, least, filter = (
+            options.get(key, getattr(self, key)) for key in ("k", "min_confidence", "filter")
         )
-        return [
-            Document(
-                prompt.case_entry(view._layout.wording, case),
-                id=case.record.id,
-                metadata={
-                    "source": "memento",
-                    **case.record.metadata,
-                    "case_id": case.record.id,
-                    "confidence": case.confidence,
-                    "score": case.score,
-                },
-            )
-            for case in found
-        ]
+        policy = Policy(self.memento, self.require_user, self.on_error, k, least)
+        ids = identity.ids_in(options["run_config"])
+        if view := policy.view(ids):
+            with policy.guarded("recall"):
+                found = view.recall_cases(
+                    query,
+                    k=k,
+                    min_confidence=least,
+                    filter=filter,
+                    session_id=ids.get("session_id"),
+                )
+                return [tracing.document(view, case) for case in found]
+        return []
 
 
 def _child(options: dict[str, Any], callbacks: Any) -> RunnableConfig:

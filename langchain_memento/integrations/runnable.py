@@ -2,17 +2,18 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
-from langchain_core.messages import AIMessage, BaseMessage, BaseMessageChunk
+from langchain_core.messages import AIMessage, BaseMessageChunk
 from langchain_core.output_parsers import BaseCumulativeTransformOutputParser, ListOutputParser
-from langchain_core.runnables import AddableDict, Runnable, RunnableConfig, ensure_config
+from langchain_core.runnables import AddableDict, Runnable, RunnableConfig
 from langchain_core.runnables.config import get_config_list
 from langchain_core.runnables.utils import ConfigurableFieldSpec
 
 from langchain_memento.errors import InvalidTypeError, InvalidValueError
-from langchain_memento.integrations import calls, placement
-from langchain_memento.integrations.calls import ID_KEYS, Call
+from langchain_memento.integrations import identity, placement, values
+from langchain_memento.integrations.calls import Call, Judge, OnError, Policy
+from langchain_memento.integrations.identity import ID_KEYS
 from langchain_memento.integrations.placement import FindQuestion, InKeys, InMessages
 from langchain_memento.memento import (
     DEFAULT_K,
@@ -34,6 +35,8 @@ def with_memento(
     output_key: str | None = None,
     context_key: str = "memory",
     history_key: str | None = None,
+    judge: Judge | None = None,
+    on_error: OnError = "raise",
     require_user: bool | None = None,
     k: int = DEFAULT_K,
     min_confidence: float = DEFAULT_MIN_CONFIDENCE,
@@ -49,33 +52,33 @@ def with_memento(
         output_key: The output that holds the answer, if the result is a dict.
         context_key: For a chain: the input that gets the recalled text.
         history_key: For a chain: the input that gets the window. By default `context_key` does.
+        judge: Rates each recorded exchange: returns a reward, or `None`.
+        on_error: When memory fails: "raise", or "log" and answer without it.
         require_user: Whether to refuse a call with no `user_id`. By default, once there are users.
     """
     if not isinstance(runnable, Runnable) or not isinstance(memento, Memento):
         raise InvalidTypeError("with_memento takes a LangChain runnable, and then a Memento")
     return _WithMemento(
         runnable,
-        memento,
+        Policy(memento, require_user, on_error, k, min_confidence, max_tokens, judge),
         placement.for_runnable(runnable, query, input_key, context_key, history_key),
         output_key,
-        require_user,
-        {"k": k, "min_confidence": min_confidence, "max_tokens": max_tokens},
     )
 
 
 class _WithMemento(Runnable[Any, Output]):
+    """A run of its own in the callbacks, so that one trace holds the recall and the answer."""
+
     def __init__(
         self,
         runnable: Runnable[Any, Output],
-        memento: Memento,
+        policy: Policy,
         place: InMessages | InKeys,
         output_key: str | None,
-        require_user: bool | None,
-        recall: dict[str, Any],
     ) -> None:
         self.name = "with_memento"
-        self._runnable, self._memento, self._place = runnable, memento, place
-        self._output_key, self._require_user, self._recall = output_key, require_user, recall
+        self._runnable, self._policy = runnable, policy
+        self._place, self._output_key = place, output_key
         self._parses_json = placement.has_part(runnable, BaseCumulativeTransformOutputParser)
         self._streams_items = placement.has_part(runnable, ListOutputParser)
 
@@ -94,39 +97,56 @@ class _WithMemento(Runnable[Any, Output]):
         return [*inner, *(ConfigurableFieldSpec(key, str | None, is_shared=True) for key in ours)]
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Output:
-        call, filled = self._begin(input, config)
-        output = self._runnable.invoke(filled, config, **kwargs)
-        self._finish(call, filled, output)
-        return output
+        def run(input: Any, run_manager: object, config: RunnableConfig) -> Output:
+            call, filled = self._begin(input, config)
+            output = self._runnable.invoke(filled, config, **kwargs)
+            call.finish(*self._answer(filled, output), config)
+            return output
+
+        return self._call_with_config(run, input, config)
 
     async def ainvoke(
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Output:
-        call, filled = await asyncio.to_thread(self._begin, input, config)
-        output = await self._runnable.ainvoke(filled, config, **kwargs)
-        await asyncio.to_thread(self._finish, call, filled, output)
-        return output
+        async def run(input: Any, run_manager: object, config: RunnableConfig) -> Output:
+            call, filled = await asyncio.to_thread(self._begin, input, config)
+            output = await self._runnable.ainvoke(filled, config, **kwargs)
+            await call.afinish(*self._answer(filled, output), config)
+            return output
+
+        return await self._acall_with_config(run, input, config)
 
     # Both streams record after their loop, which a failed or abandoned one never reaches.
     def stream(
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Iterator[Output]:
-        call, filled = self._begin(input, config)
-        output = None
-        for chunk in self._runnable.stream(filled, config, **kwargs):
-            output = _joined(output, chunk, self._streams_items)
-            yield chunk
-        self._finish(call, filled, output)
+        def run(_: object, run_manager: object, config: RunnableConfig) -> Iterator[Output]:
+            call, filled = self._begin(input, config)
+            output = None
+            for chunk in self._runnable.stream(filled, config, **kwargs):
+                output = _joined(output, chunk, self._streams_items)
+                yield chunk
+            call.finish(*self._answer(filled, output), config)
 
-    async def astream(
+        return self._transform_stream_with_config(iter([input]), run, config)
+
+    def astream(
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
     ) -> AsyncIterator[Output]:
-        call, filled = await asyncio.to_thread(self._begin, input, config)
-        output = None
-        async for chunk in self._runnable.astream(filled, config, **kwargs):
-            output = _joined(output, chunk, self._streams_items)
-            yield chunk
-        await asyncio.to_thread(self._finish, call, filled, output)
+        async def inputs() -> AsyncIterator[Any]:
+            yield input
+
+        async def run(
+            _: object, run_manager: object, config: RunnableConfig
+        ) -> AsyncIterator[Output]:
+            call, filled = await asyncio.to_thread(self._begin, input, config)
+            output = None
+            async for chunk in self._runnable.astream(filled, config, **kwargs):
+                output = _joined(output, chunk, self._streams_items)
+                yield chunk
+            await call.afinish(*self._answer(filled, output), config)
+
+        return self._atransform_stream_with_config(inputs(), run, config)
 
     def batch(self, inputs: list[Any], config: Configs = None, **kwargs: Any) -> list[Output]:
         return super().batch(inputs, _one_id_each(config, len(inputs)), **kwargs)
@@ -136,27 +156,28 @@ class _WithMemento(Runnable[Any, Output]):
     ) -> list[Output]:
         return await super().abatch(inputs, _one_id_each(config, len(inputs)), **kwargs)
 
-    def _begin(self, input: Any, config: RunnableConfig | None) -> tuple[Call, Any]:
-        ids = ensure_config(config)["configurable"]
+    def _begin(self, input: Any, config: RunnableConfig) -> tuple[Call, Any]:
+        ids = identity.ids_in(config)
         for key in ID_KEYS if isinstance(input, Mapping) else ():
             if key in input and key not in ids:  # a prompt would drop it without a word
                 raise InvalidValueError(
                     f'pass {key} as config={{"configurable": {{"{key}": ...}}}}, not as an input'
                 )
-        view = calls.view_for(self._memento, ids, self._require_user)
-        call = Call.begin(view, ids, self._place.question(input), **self._recall)
+        call = self._policy.claim(ids).recalled(self._place.question(input), config)
         return call, self._place.fill(input, call.context)
 
-    def _finish(self, call: Call, filled: Any, output: object) -> None:
+    def _answer(self, filled: Any, output: object) -> tuple[str, list[Any]]:
+        """The answer, and the tool calls made since the question."""
         if isinstance(output, Mapping):
             output = self._answer_in(output, filled)
         if isinstance(output, AIMessage) and output.tool_calls:
-            return  # not an answer yet: the caller runs the tools and calls again
-        call.finish(calls.answer_text(output), _steps(filled))
+            return "", []  # not an answer yet: the caller runs the tools and calls again
+        since = filled[placement.last_human(filled) :] if isinstance(filled, list) else []
+        return values.answer_text(output), values.steps_in(since)
 
     def _answer_in(self, output: Mapping[str, Any], filled: Any) -> Any:
         if self._output_key:
-            return calls.pick(output, self._output_key, "output_key", ())
+            return values.pick(output, self._output_key, "output_key", ())
         if "parsed" in output and "raw" in output:  # structured output, with `include_raw`
             return output["parsed"]
         inputs = list(filled) if isinstance(filled, Mapping) else []
@@ -164,18 +185,7 @@ class _WithMemento(Runnable[Any, Output]):
         passed_on = isinstance(self._place, InKeys) and self._place.context_key in output
         if (self._parses_json or isinstance(self._place, InMessages)) and not passed_on:
             return dict(output)
-        return calls.pick(output, None, "output_key", inputs)
-
-
-def _steps(filled: Any) -> list[Any]:
-    """The tool calls made since the question."""
-    steps: list[Any] = []
-    for message in filled if isinstance(filled, list) else ():
-        if cast(BaseMessage, message).type == "human":
-            steps = []
-        elif isinstance(message, AIMessage):
-            steps += [{"tool": made["name"], "input": made["args"]} for made in message.tool_calls]
-    return steps
+        return values.pick(output, None, "output_key", inputs)
 
 
 def _joined(so_far: Any, chunk: Any, items: bool) -> Any:

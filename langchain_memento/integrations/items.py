@@ -1,0 +1,109 @@
+"""A LangGraph store's items in memory, for search. The database stays the truth."""
+
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from langchain_memento.embeddings import Vectors
+from langchain_memento.errors import InvalidValueError
+from langchain_memento.index.cache import ViewIndex
+from langchain_memento.index.vectors import VectorIndex
+from langchain_memento.store.rows import Row
+
+Namespace = tuple[str, ...]
+Test = Callable[[Any], bool]
+
+_EQUALITIES = {"$eq": operator.eq, "$ne": operator.ne}
+_ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+
+
+class ItemIndex(ViewIndex):
+    kind = "item"
+
+    def __init__(self, width: int, epoch: int) -> None:
+        super().__init__(width, epoch)
+        self.namespaces: dict[Namespace, set[int]] = {}
+        self._vectors = VectorIndex(width)
+        self._positions: dict[int, range] = {}
+
+    def _add(self, row: Row) -> None:
+        self.namespaces.setdefault(tuple(row.body["namespace"]), set()).add(row.pk)
+        if "texts" in row.vectors:
+            self._positions[row.pk] = self._vectors.add(row.vectors["texts"])
+
+    def _remove(self, row: Row) -> None:
+        namespace = tuple(row.body["namespace"])
+        self.namespaces[namespace].remove(row.pk)
+        if not self.namespaces[namespace]:
+            del self.namespaces[namespace]
+        self._positions.pop(row.pk, None)
+
+    def under(self, prefix: Namespace) -> list[Row]:
+        """Namespace by namespace, in the order in which the items were first put."""
+        groups = [
+            sorted((self.rows[pk] for pk in pks), key=_created)
+            for namespace, pks in self.namespaces.items()
+            if namespace[: len(prefix)] == prefix
+        ]
+        return [row for group in sorted(groups, key=lambda g: _created(g[0])) for row in group]
+
+    def ranked(self, rows: list[Row], query: Vectors) -> list[tuple[Row, float | None]]:
+        """By the cosine of each item's best text. Items with no vectors come last."""
+        embedded = [row for row in rows if row.pk in self._positions]
+        rest = [(row, None) for row in rows if row.pk not in self._positions]
+        if not embedded:
+            return list(rest)
+        spans = [self._positions[row.pk] for row in embedded]
+        cosines = self._vectors.get(np.array([at for span in spans for at in span])) @ query
+        best = np.maximum.reduceat(cosines, np.cumsum([0, *map(len, spans[:-1])]))
+        scored = zip(embedded, best.tolist(), strict=True)
+        return [*sorted(scored, key=lambda pair: -pair[1]), *rest]
+
+
+def _created(row: Row) -> tuple[int, int]:
+    return row.body["created"], row.pk
+
+
+def admits(filter: Mapping[str, Any] | None) -> Test:
+    """LangGraph's filter on an item's value, as a function."""
+    tests = {key: _test(wanted) for key, wanted in (filter or {}).items()}
+    return lambda value: (
+        isinstance(value, dict) and all(test(value.get(key)) for key, test in tests.items())
+    )
+
+
+def _test(wanted: Any) -> Test:
+    if isinstance(wanted, dict) and any(str(key).startswith("$") for key in wanted):
+        tests = [_comparison(name, other) for name, other in wanted.items()]
+        return lambda value: all(test(value) for test in tests)
+    if isinstance(wanted, dict):
+        return admits(wanted)
+    if isinstance(wanted, list | tuple):
+        tests = list(map(_test, wanted))
+        return lambda value: (
+            isinstance(value, list)
+            and len(value) == len(tests)
+            and all(test(one) for test, one in zip(tests, value, strict=True))
+        )
+    return _comparison("$eq", wanted)
+
+
+def _comparison(name: str, other: Any) -> Test:
+    if name in _EQUALITIES:
+        return lambda value: bool(_EQUALITIES[name](value, other))
+    if name not in _ORDERS:
+        known = ", ".join([*_EQUALITIES, *_ORDERS])
+        raise InvalidValueError(f"a filter has no operator {name!r}; there are {known}")
+    if np.isnan(bound := _number(other)):
+        raise InvalidValueError(f"the filter's {name} compares numbers, got {other!r}")
+    return lambda value: bool(_ORDERS[name](_number(value), bound))
+
+
+def _number(value: Any) -> float:
+    """NaN, which no comparison admits, for a field that is missing or is no number."""
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return np.nan

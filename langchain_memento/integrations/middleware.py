@@ -1,0 +1,228 @@
+"""The adapter for `create_agent`."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated, Any, NotRequired, TypedDict, cast
+
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, ToolMessage
+from langchain_core.utils.utils import LC_AUTO_PREFIX, LC_ID_PREFIX
+from pydantic_core import to_jsonable_python
+
+from langchain_memento.errors import MissingExtraError
+from langchain_memento.integrations import identity, placement, receipts, values
+from langchain_memento.integrations.calls import Call, Judge, OnError, Policy
+from langchain_memento.memento import (
+    DEFAULT_K,
+    DEFAULT_MAX_TOKENS,
+    DEFAULT_MIN_CONFIDENCE,
+    Memento,
+)
+
+try:
+    from langchain.agents.middleware.types import (
+        AgentMiddleware,
+        AgentState,
+        ExtendedModelResponse,
+        ModelRequest,
+        ModelResponse,
+        OmitFromInput,
+        OmitFromOutput,
+        PrivateStateAttr,
+    )
+    from langgraph.runtime import Runtime
+    from langgraph.types import Command
+except ImportError as error:
+    raise MissingExtraError(
+        'MementoMiddleware needs the "agents" extra: pip install "langchain>=1.7,<2",'
+        ' or pip install ".[agents]" in a checkout of langchain-memento'
+    ) from error
+
+# Where HumanInTheLoopMiddleware keeps a reviewer's edits. The messages keep the model's calls.
+_EDITS = "hitl_edited_tool_calls"
+
+
+class _Run(TypedDict):
+    """A run under way. It is checkpointed, so another process can resume it after an interrupt.
+
+    It holds the question and the steps, as a summary may replace their messages, but never
+    recalled text.
+    """
+
+    user_id: str | None
+    session_id: str
+    case_id: str
+    question: NotRequired[str]
+    window: NotRequired[bool]  # whether the model needs it, the thread having no history
+    steps: NotRequired[list[dict[str, Any]]]
+    receipt: NotRequired[receipts.Receipt]
+    reply: NotRequired[str | None]  # the id of the model's last message
+    final: NotRequired[bool]  # whether that message, or its tools' results, can end the run
+
+
+class _State(AgentState[Any]):
+    case_id: NotRequired[Annotated[str | None, OmitFromInput]]
+    user_id: NotRequired[Annotated[Any, OmitFromOutput]]  # an input only so that it can be refused
+    memento_run: NotRequired[Annotated[_Run | None, PrivateStateAttr]]
+
+
+class MementoMiddleware(AgentMiddleware[_State, Any, Any]):
+    """Recalls before each of an agent's model calls, and records its finished run.
+
+    `user_id`, `session_id` and `case_id` come from the runtime context or `configurable`, and
+    the session is otherwise the thread id. The result has the `case_id` to rate, which is
+    `None` if nothing was recorded.
+
+    Args:
+        judge: Rates each recorded exchange: returns a reward, or `None`.
+        on_error: When memory fails: "raise", or "log" and answer without it.
+        require_user: Whether to refuse a run with no `user_id`. By default, once there are users.
+    """
+
+    state_schema = _State
+
+    def __init__(
+        self,
+        memento: Memento,
+        *,
+        judge: Judge | None = None,
+        on_error: OnError = "raise",
+        require_user: bool | None = None,
+        k: int = DEFAULT_K,
+        min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+        max_tokens: int = DEFAULT_MAX_TOKENS,
+    ) -> None:
+        self._policy = Policy(memento, require_user, on_error, k, min_confidence, max_tokens, judge)
+
+    def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
+        ids = identity.ids_in()
+        user = ids.get("user_id")
+        if state.get("user_id") is not None and not (user or self._policy.memento._scope.user):
+            raise identity.RefusedError('pass user_id as context={"user_id": ...}, not as an input')
+        call = self._policy.claim(ids)
+        run = _Run(user_id=user, session_id=call.session_id, case_id=call.case_id)
+        return {"case_id": None, "memento_run": run if call.view else None}
+
+    async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
+        return await asyncio.to_thread(self.before_agent, state, runtime)
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ExtendedModelResponse[Any]:
+        run, messages = self._recall(request)
+        return _noted(run, request, handler(request.override(messages=messages)))
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
+    ) -> ExtendedModelResponse[Any]:
+        run, messages = await asyncio.to_thread(self._recall, request)
+        return _noted(run, request, await handler(request.override(messages=messages)))
+
+    def after_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
+        call, answer, steps = self._ending(state)
+        case_id = call.case_id if call and call.finish(answer, steps) else None
+        return {"case_id": case_id, "memento_run": None}
+
+    async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
+        call, answer, steps = await asyncio.to_thread(self._ending, state)
+        case_id = call.case_id if call and await call.afinish(answer, steps) else None
+        return {"case_id": case_id, "memento_run": None}
+
+    def _call(self, run: _Run) -> Call:
+        """A run keeps the ids that it began with, so resuming it need not name them again."""
+        view = identity.named_view(self._policy.memento, run["user_id"])
+        if identity.ids_in().get("user_id") not in (None, view._scope.user):
+            raise identity.RefusedError("this run began under another user_id; resume it as theirs")
+        return Call(self._policy, view, run["session_id"], run["case_id"])
+
+    def _recall(self, request: ModelRequest[Any]) -> tuple[_Run | None, list[AnyMessage]]:
+        state = cast(_State, request.state)
+        run = state.get("memento_run")
+        if run and "question" not in run:
+            run = _asked(run, request.messages)
+        if run is None:
+            return None, request.messages
+        call = self._call(run).recalled(run["question"])
+        if call.view is None:
+            return None, request.messages
+        receipt = receipts.of(call.context, run.get("receipt"))
+        filled = placement.with_context(request.messages, call.context, add_window=run["window"])
+        return (
+            run | {"steps": _steps(run, state), "receipt": receipt},
+            cast(list[AnyMessage], filled),
+        )
+
+    def _ending(self, state: _State) -> tuple[Call | None, str, list[dict[str, Any]]]:
+        run = state.get("memento_run")
+        if run and run.get("final") and (ending := _answer(run, state)):
+            call = self._call(run)
+            assert call.view
+            with self._policy.guarded("recording"):
+                context = receipts.context(call.view, run["receipt"])
+                return replace(call, question=run["question"], context=context), *ending
+        return None, "", []
+
+
+def _asked(run: _Run, messages: Sequence[BaseMessage]) -> _Run | None:
+    """The run with its question, taken at the first model call so that it is redacted."""
+    at = placement.last_human(messages)
+    if at is None or placement.is_summary(messages[at]) or not messages[at].text.strip():
+        return None
+    history = any(isinstance(m, AIMessage) or placement.is_summary(m) for m in messages[:at])
+    return run | {"question": str(messages[at].text), "window": not history, "steps": []}
+
+
+def _noted(
+    run: _Run | None, request: ModelRequest[Any], response: ModelResponse[Any]
+) -> ExtendedModelResponse[Any]:
+    if run:
+        reply = _reply(response)
+        direct = {t.name for t in request.tools if not isinstance(t, Mapping) and t.return_direct}
+        final = reply is not None and (
+            response.structured_response is not None
+            or all(call["name"] in direct for call in reply.tool_calls)
+        )
+        run = run | {"reply": reply.id if reply else None, "final": final}
+    return ExtendedModelResponse(response, Command(update={"memento_run": run}))
+
+
+def _reply(response: ModelResponse[Any]) -> AIMessage | None:
+    """The model's message, unless it is structured output that was sent back as invalid."""
+    if response.structured_response is None and any(m.type == "tool" for m in response.result):
+        return None
+    for message in response.result:
+        # Middleware may answer for a model that failed. Only a model's run replaces an auto id.
+        id = message.id or LC_AUTO_PREFIX
+        made_up = id.startswith(LC_AUTO_PREFIX) and not id.startswith(LC_ID_PREFIX)
+        if isinstance(message, AIMessage) and not made_up:
+            return message
+    return None
+
+
+def _since_reply(run: _Run, state: _State) -> list[AnyMessage]:
+    """The model's last message and all that followed it. Empty if the model did not write it."""
+    messages = state["messages"]
+    for at in reversed(range(len(messages))):
+        if messages[at].id == run.get("reply"):
+            return messages[at:]
+    return []
+
+
+def _steps(run: _Run, state: _State) -> list[dict[str, Any]]:
+    edits = cast(dict[str, Any], state).get(_EDITS)
+    return run["steps"] + values.steps_in(_since_reply(run, state), edits)
+
+
+def _answer(run: _Run, state: _State) -> tuple[str, list[dict[str, Any]]] | None:
+    """The answer and its steps, unless a call limit or a failure had the last word."""
+    ending = _since_reply(run, state)
+    results = ending[1:]
+    if not ending or not all(isinstance(m, ToolMessage) and m.status != "error" for m in results):
+        return None
+    if not results:
+        return str(ending[0].text), run["steps"]
+    if (structured := state.get("structured_response")) is not None:
+        return values.answer_text(to_jsonable_python(structured)), run["steps"]
+    return "\n".join(message.text for message in results), _steps(run, state)

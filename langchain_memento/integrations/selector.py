@@ -1,0 +1,116 @@
+"""The adapter for few-shot prompts."""
+
+import asyncio
+import inspect
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from langchain_core.example_selectors import BaseExampleSelector
+from langchain_core.prompts import StringPromptTemplate
+
+from langchain_memento.errors import InvalidValueError
+from langchain_memento.integrations import identity, tracing, values
+from langchain_memento.integrations.calls import OnError, Policy
+from langchain_memento.integrations.identity import ID_KEYS
+from langchain_memento.memento import DEFAULT_K, DEFAULT_MIN_CONFIDENCE, Memento
+from langchain_memento.records import Recalled
+
+_Escapes = dict[int, str]
+_ESCAPES: dict[str, _Escapes] = {
+    "f-string": {ord("{"): "{{", ord("}"): "}}"},
+    "jinja2": {ord("{"): "{{ '{' }}"},
+}
+
+
+class MementoExampleSelector(BaseExampleSelector):
+    """Selects good cases as examples, best first. It records nothing by itself.
+
+    `user_id` and `session_id` come from `configurable` or from the prompt's variables.
+
+    Args:
+        input_key: The examples' key for the question. The prompt's variable of that name, or
+            else its only one, is the query.
+        output_key: The examples' key for the answer.
+    """
+
+    def __init__(
+        self,
+        memento: Memento,
+        *,
+        input_key: str = "input",
+        output_key: str = "output",
+        on_error: OnError = "raise",
+        require_user: bool | None = None,
+        k: int = DEFAULT_K,
+        min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+    ) -> None:
+        self._policy = Policy(memento, require_user, on_error, k, min_confidence)
+        self._input_key, self._output_key = input_key, output_key
+
+    def add_example(self, example: dict[str, str]) -> str:
+        """Store a good case, and return its id."""
+        view = identity.named_view(self._policy.memento, _ids(example).get("user_id"))
+        identity.refuse_anonymous(view, self._policy.require_user)
+        return view.add_case(
+            values.pick(example, self._input_key, "input_key", ()),
+            values.pick(example, self._output_key, "output_key", ()),
+        )
+
+    def select_examples(self, input_variables: dict[str, str]) -> list[dict[str, Any]]:
+        return self._select(input_variables, _escapes())
+
+    async def aselect_examples(self, input_variables: dict[str, str]) -> list[dict[str, Any]]:
+        return await asyncio.to_thread(self._select, input_variables, _escapes())
+
+    def _select(self, variables: Mapping[str, Any], escapes: _Escapes) -> list[dict[str, Any]]:
+        key = self._input_key if self._input_key in variables else None
+        query = values.question_text(values.pick(variables, key, "input_key", ID_KEYS))
+        return [
+            {
+                self._input_key: case.record.input.translate(escapes),
+                self._output_key: _answer(case).translate(escapes),
+            }
+            for case in self._recall(query, _ids(variables))
+        ]
+
+    def _recall(self, query: str, ids: Mapping[str, Any]) -> list[Recalled]:
+        policy = self._policy
+        if view := policy.view(ids):
+            with policy.guarded("recall"), tracing.retriever_run(view, query) as found:
+                found += view.recall_cases(
+                    query,
+                    k=policy.k,
+                    min_confidence=policy.min_confidence,
+                    session_id=ids.get("session_id"),
+                )
+                return found
+        return []
+
+
+def _ids(variables: Mapping[str, Any]) -> dict[str, Any]:
+    return identity.ids_in() | {k: variables[k] for k in ID_KEYS if variables.get(k) is not None}
+
+
+def _answer(case: Recalled) -> str:
+    if case.record.steps and case.record.correction is None:  # as in `context`: the plan alone
+        return json.dumps(case.record.steps, ensure_ascii=False)
+    return case.answer or ""
+
+
+def _escapes() -> _Escapes:
+    """For the prompt that is asking, of which LangChain tells a selector nothing.
+
+    A string prompt formats its examples a second time, which would read their braces as fields.
+    A chat prompt does not, and would show the escapes.
+    """
+    frame = inspect.currentframe()
+    while frame and frame.f_code.co_name not in ("_get_examples", "_aget_examples"):
+        frame = frame.f_back
+    prompt = frame.f_locals.get("self") if frame else None
+    if not isinstance(prompt, StringPromptTemplate):
+        return {}
+    syntax = getattr(prompt, "template_format", "f-string")
+    if syntax not in _ESCAPES:
+        raise InvalidValueError(f"a {syntax} prompt would run stored text; use an f-string one")
+    return _ESCAPES[syntax]

@@ -1,0 +1,122 @@
+"""Tools for an agent that manages its own memory."""
+
+import json
+from collections.abc import Callable
+
+from langchain_core.tools import BaseTool, StructuredTool, ToolException
+
+from langchain_memento import checks, language
+from langchain_memento.errors import InvalidValueError, NotFoundError
+from langchain_memento.integrations import identity
+from langchain_memento.integrations.calls import OnError, Policy
+from langchain_memento.memento import (
+    DEFAULT_K,
+    DEFAULT_MAX_TOKENS,
+    DEFAULT_MIN_CONFIDENCE,
+    Memento,
+)
+from langchain_memento.recall.prompt import cut
+from langchain_memento.records import Context
+
+_UNAVAILABLE = "Memory is unavailable just now; go on without it."
+_EXCERPT = 60
+
+
+def memento_tools(
+    memento: Memento,
+    *,
+    on_error: OnError = "raise",
+    require_user: bool | None = None,
+    k: int = DEFAULT_K,
+    min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+    max_tokens: int = DEFAULT_MAX_TOKENS,
+) -> list[BaseTool]:
+    """The tools `search_memory`, `remember` and `forget`, in that order.
+
+    `user_id` comes from the runtime context or `configurable`, never from the model.
+    """
+    policy = Policy(memento, require_user, on_error, k, min_confidence, max_tokens)
+
+    def search_memory(query: str) -> str:
+        """Search what is known about this user: facts, past conversations and good answers."""
+        _check(checks.text, "query", query)
+        view = policy.view(identity.ids_in())
+        if view and (context := policy.context(view, query, None, None)):
+            return _listing(context, memento._layout.wording.footer)
+        raise ToolException(_UNAVAILABLE)
+
+    def remember(key: str, value: str) -> str:
+        """Keep a fact about this user for later conversations, replacing the key's old value.
+
+        Args:
+            key: A short name as topic/sub_topic, such as home/city.
+            value: The fact.
+        """
+        _check(checks.name, "key", key)
+        _check(checks.text, "value", value)
+        if view := policy.view(identity.ids_in()):
+            with policy.guarded("remembering"):
+                view.remember(key, value)
+                return "Remembered."
+        raise ToolException(_UNAVAILABLE)
+
+    def forget(key: str) -> str:
+        """Remove one of this user's memories for good.
+
+        Args:
+            key: A fact's key, or an id that search_memory listed.
+        """
+        _check(checks.name, "key", key)
+        found = None
+        if view := policy.view(identity.ids_in()):
+            with policy.guarded("forgetting"):
+                found = _forget(view, key)
+        if found is None:
+            raise ToolException(_UNAVAILABLE)
+        if not found:
+            raise ToolException("This user has no memory with that key or id; search for it.")
+        return "Forgotten."
+
+    functions: list[Callable[..., str]] = [search_memory, remember, forget]
+    return [
+        StructuredTool.from_function(
+            function, parse_docstring=True, error_on_invalid_docstring=False, handle_tool_error=True
+        )
+        for function in functions
+    ]
+
+
+def _check(check: Callable[[str, object], str], label: str, value: str) -> None:
+    """The model's mistake goes back to the model, and does not end the run."""
+    try:
+        check(label, value)
+    except InvalidValueError as error:
+        raise ToolException(str(error)) from error
+
+
+def _listing(context: Context, footer: str) -> str:
+    if not context.text:
+        return "Nothing in memory fits."
+    records = [found.record for found in (*context.notes, *context.cases, *context.turns)]
+    # An answer goes with its question, and an excerpt of it might be one that was corrected.
+    handles = [
+        f"- {record.id}: {_excerpt(record.text or record.input)}"
+        for record in records
+        if not record.shared and language.role(record.speaker) != "assistant"
+    ]
+    notes = context.text.removesuffix(footer).strip()
+    return "\n".join([notes, "", "Their ids, for forget:", *handles]) if handles else notes
+
+
+def _excerpt(text: str) -> str:
+    """On one line, and without a chat template's own marks."""
+    return json.dumps(cut(text, _EXCERPT).replace("<|", "< |"), ensure_ascii=False)
+
+
+def _forget(view: Memento, key: str) -> bool:
+    fact = view.lookup(key).record
+    try:
+        view.forget(fact.id if fact else key)
+    except NotFoundError:
+        return False
+    return True

@@ -1,0 +1,8 @@
+import pytest
+
+from tests.integrations.agents import ToolModel
+
+
+@pytest.fixture
+def model():
+    return ToolModel()
