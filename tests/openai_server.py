@@ -1,7 +1,12 @@
-"""OpenAI's wire format, on loopback."""
+"""OpenAI's wire format, on loopback.
+
+A chat gets the next of `server.replies`, each a text or `(tool, arguments)`, and then "Call us."
+"""
 
 import json
+import re
 import threading
+import uuid
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -21,11 +26,19 @@ class Handler(BaseHTTPRequestHandler):
             rows = [{"index": i, "embedding": vector} for i, vector in enumerate(vectors)]
             return self.send(200, json.dumps({"data": rows}))
         self.server.chats.append(request["messages"])
+        id, reply = uuid.uuid4().hex, (self.server.replies or ["Call us."]).pop(0)
+        if isinstance(reply, str):
+            whole = {"role": "assistant", "content": reply}
+            deltas = [whole | {"content": piece} for piece in re.findall(r"\S+\s*", reply)]
+        else:
+            function = {"name": reply[0], "arguments": json.dumps(reply[1])}
+            call = {"index": 0, "id": f"call-{id}", "type": "function", "function": function}
+            whole = {"role": "assistant", "content": None, "tool_calls": [call]}
+            deltas = [whole]
         if not request.get("stream"):
-            choice = {"index": 0, "message": {"role": "assistant", "content": "Call us."}}
-            return self.send(200, json.dumps({"id": "1", "choices": [choice]}))
-        deltas = [{"role": "assistant", "content": piece} for piece in ("Call ", "us.")]
-        events = [json.dumps({"id": "1", "choices": [{"index": 0, "delta": d}]}) for d in deltas]
+            choice = {"index": 0, "message": whole}
+            return self.send(200, json.dumps({"id": id, "choices": [choice]}))
+        events = [json.dumps({"id": id, "choices": [{"index": 0, "delta": d}]}) for d in deltas]
         return self.send(
             200, "".join(f"data: {e}\n\n" for e in [*events, "[DONE]"]), "text/event-stream"
         )
@@ -43,7 +56,8 @@ class Handler(BaseHTTPRequestHandler):
 @contextmanager
 def serve():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.chats, server.url = [], f"http://127.0.0.1:{server.server_port}/v1"
+        server.chats, server.replies = [], []
+        server.url = f"http://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield server

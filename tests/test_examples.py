@@ -1,0 +1,133 @@
+import ast
+import os
+import runpy
+import socket
+import subprocess
+import sys
+from unittest import mock
+
+import httpx
+import pytest
+from fastapi.testclient import TestClient
+
+from langchain_memento import Memento
+from tests.openai_server import KEY
+from tests.test_package import ROOT, examples
+
+WIRE, FIX = "What does a wire transfer cost?", "A wire costs $8."
+
+
+@pytest.fixture(autouse=True)
+def _no_key(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    unwanted = ("_API_KEY", "_BASE_URL", "MEMENTO_MODEL", "MEMENTO_DB")
+    kept = {name: value for name, value in os.environ.items() if not name.endswith(unwanted)}
+    with mock.patch.dict(os.environ, kept, clear=True):
+        yield
+
+
+@pytest.fixture
+def hosted(openai_server):
+    os.environ.update(OPENAI_API_KEY=KEY, OPENAI_BASE_URL=openai_server.url)
+    return openai_server
+
+
+def run(example):
+    return runpy.run_path(f"{ROOT}/examples/{example}.py")
+
+
+def last_question(server, chat=-1):
+    return [message for message in server.chats[chat] if message["role"] == "user"][-1]["content"]
+
+
+@pytest.mark.parametrize("example", ["support_bot", "classic_chain", "agent"])
+def test_the_correction_reaches_the_model(example, hosted):
+    run(example)
+    assert FIX in last_question(hosted)
+
+
+def test_the_support_bot_learns_with_no_key(capsys):
+    run("support_bot")
+    assert "$8" in capsys.readouterr().out.splitlines()[-1]
+
+
+def test_the_support_bot_takes_ten_lines_beyond_its_imports():
+    statements = ast.parse((ROOT / "examples" / "support_bot.py").read_text()).body[1:]
+    code = [one for one in statements if not isinstance(one, ast.Import | ast.ImportFrom)]
+    assert sum(one.end_lineno - one.lineno + 1 for one in code) <= 10
+
+
+def test_the_agent_is_shown_the_plan_that_its_judge_liked(hosted):
+    hosted.replies = [("balance", {"account": "savings"}), "You have $4,400."]
+    run("agent")
+    assert '{"tool": "balance", "input": {"account": "savings"}}' in last_question(hosted, 2)
+
+
+def test_text_to_sql_rates_a_failed_query_and_learns_its_correction(hosted, capsys):
+    right = "SELECT sum(cents) / 100.0 FROM orders WHERE state = 2"
+    hosted.replies = ["SELECT sum(revenue) FROM orders", f"```sql\n{right}\n```"]
+    memory = run("text_to_sql")["memory"]
+    assert right in last_question(hosted)
+    assert "[(75.0,)]" in capsys.readouterr().out
+    ratings = [event.details["source"] for event in memory.events() if event.type == "FEEDBACK"]
+    assert ratings == ["judge", "person"]
+
+
+@pytest.fixture
+def other_worker(hosted):
+    """The service in a process of its own, on the same database."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        command = [sys.executable, "-m", "uvicorn", "examples.service:app", "--app-dir", ROOT]
+        fd, port = listener.fileno(), listener.getsockname()[1]
+        process = subprocess.Popen([*command, "--fd", str(fd)], pass_fds=[fd])
+    try:
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as web:
+            yield web
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def test_the_service_learns_across_workers_shares_within_a_tenant_and_erases(hosted, other_worker):
+    ana = "/tenants/bank/users/ana"
+    with TestClient(run("service")["app"]) as worker:
+
+        def is_taught(user):
+            assert worker.post(f"{user}/chat", json={"question": WIRE}).text == "Call us."
+            return FIX in last_question(hosted)
+
+        answer = worker.post(f"{ana}/chat", json={"question": WIRE})
+        case, thumb = f"cases/{answer.headers['X-Case-Id']}", {"good": False, "correction": FIX}
+        ben, namesake = "/tenants/bank/users/ben", "/tenants/shop/users/ana"
+        assert other_worker.post(f"{ben}/{case}/feedback", json=thumb).status_code == 404
+        assert other_worker.post(f"{ana}/{case}/feedback", json=thumb).status_code == 204
+        assert [is_taught(user) for user in (ana, ben, namesake)] == [True, False, False]
+        assert other_worker.post(f"{ana}/{case}/publish", json={}).status_code == 200
+        assert [is_taught(user) for user in (ben, namesake)] == [True, False]
+        assert other_worker.delete(ana).status_code == 204
+        assert not is_taught(ben)
+        assert worker.post(f"{ana}/chat", json={"question": " "}).status_code == 422
+    with Memento("service.db") as memory:
+        assert memory.for_tenant("bank").users() == ["ben"]
+
+
+def run_page(page):
+    names = {}
+    for example in examples(page):
+        exec(example, names)
+    return names["memory"]
+
+
+def test_the_page_on_agents_runs(hosted):
+    with run_page("docs/agents.md") as memory:
+        assert memory.for_user("ana").lookup("home/city").value == "Porto"
+        assert memory.for_user("ana").stats().rated
+
+
+def test_the_page_on_migrating_carries_the_old_messages_over(hosted):
+    with run_page("docs/migrating.md") as memory:
+        assert memory.users() == ["ana", "ben", "cai"]
+    for chat, old in zip(
+        hosted.chats, ["I live in Porto", "My cat is Miso", "I bank with"], strict=True
+    ):
+        assert old in str(chat)
