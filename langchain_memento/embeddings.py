@@ -4,23 +4,19 @@ import functools
 import math
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
-from langchain_memento import language
+from langchain_memento import language, onnx_model
 from langchain_memento.errors import InvalidTypeError, InvalidValueError, ModelError
-
-if TYPE_CHECKING:
-    from sentence_transformers import SentenceTransformer
 
 Vectors = NDArray[np.float32]
 
-DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_MODEL = onnx_model.DEFAULT_MODEL
 _BATCH = 512
 _CACHED_TEXTS = 2048
 _CHUNKS_IN_A_GIST = 8
@@ -43,27 +39,37 @@ _UNRELATED = (
     "How do I tune my violin?",
 )
 
-_model_lock = threading.Lock()  # a tokenizer is not safe to share between threads
+_loading = threading.Lock()
 
 
 @functools.cache
-def _load(model_name: str) -> "SentenceTransformer":
+def _load(model_name: str) -> Callable[[list[str]], Vectors]:
+    if model_name == DEFAULT_MODEL and (fast := onnx_model.load()):
+        return fast.encode
     from sentence_transformers import SentenceTransformer
 
-    model: SentenceTransformer = SentenceTransformer(model_name)
-    return model
+    model, lock = SentenceTransformer(model_name), threading.Lock()
+
+    def encode(texts: list[str]) -> Vectors:
+        with lock:  # its tokenizer is not safe to share between threads
+            return np.asarray(model.encode(texts, show_progress_bar=False))
+
+    return encode
 
 
 class LocalEmbeddings(Embeddings):
-    """A sentence-transformers model, by name or folder, loaded at first use."""
+    """A sentence-transformers model, by name or folder, loaded at first use.
+
+    With the extra `onnx`, the default model runs on ONNX Runtime, and gives the same vectors.
+    """
 
     def __init__(self, model_name: str = DEFAULT_MODEL) -> None:
         self.model_name = model_name
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        with _model_lock:
-            vectors = _load(self.model_name).encode(texts, show_progress_bar=False)
-        return list(vectors.tolist())
+        with _loading:
+            encode = _load(self.model_name)
+        return list(encode(texts).tolist()) if texts else []
 
     def embed_query(self, text: str) -> list[float]:
         return self.embed_documents([text])[0]

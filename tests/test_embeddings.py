@@ -1,8 +1,12 @@
 import math
+import subprocess
+import sys
 
+import numpy as np
 import pytest
+from langchain_huggingface import HuggingFaceEmbeddings
 
-from langchain_memento import LocalEmbeddings, Memento, MementoError
+from langchain_memento import LocalEmbeddings, Memento, MementoError, onnx_model
 from tests.doubles import ToyEmbeddings
 
 
@@ -61,3 +65,45 @@ def test_a_model_with_a_narrow_range_of_cosines_needs_no_tuning():
         assert memory.suggest("I forgot my PIN").answer == "Open Settings."
         assert memory.suggest("When should roses be pruned?").answer is None
         assert memory.suggest("How do I prune roses?", min_confidence=0).confidence < 0.5
+
+
+@pytest.fixture(scope="module")
+def on_torch():
+    return HuggingFaceEmbeddings(model_name=onnx_model.DEFAULT_MODEL)
+
+
+def test_onnx_gives_the_vectors_that_torch_does(on_torch):
+    texts = ["Où est ma CARTE ?", "记忆 😀", "a\0b [SEP]", " ", "hi", "ho", "a long text " * 200]
+    assert np.allclose(onnx_model.load().encode(texts), on_torch.embed_documents(texts), atol=1e-5)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_file_written_on_one_runtime_opens_on_the_other(path, on_torch, order):
+    writer, reader = [on_torch, LocalEmbeddings()][::order]
+    with Memento(path, embeddings=writer) as memory:
+        memory.add_case("How do I reset my PIN?", "Open Settings.")
+    with Memento(path, embeddings=reader) as memory:
+        assert memory.suggest("I forgot my PIN").answer == "Open Settings."
+
+
+def test_onnx_loads_no_torch_sends_no_telemetry_and_survives_a_fork():
+    script = """
+import os, sys, langchain_memento
+os.environ["OMP_NUM_THREADS"] = "2"
+model = langchain_memento.LocalEmbeddings()
+before = model.embed_query("hello")
+if os.fork():
+    print(os.wait()[1], "torch" in sys.modules, os.environ["ORT_DISABLE_TELEMETRY"])
+else:
+    assert model.embed_query("hello") == before
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], timeout=60) == b"0 False 1\n"
+
+
+def test_without_the_extra_or_its_weights_the_model_is_left_to_torch(monkeypatch, caplog):
+    monkeypatch.setattr(onnx_model, "_REPOSITORIES", ())
+    assert onnx_model.load() is None
+    assert "runs on torch" in caplog.text
+    monkeypatch.undo()
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    assert onnx_model.load() is None

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     "errors records checks language background",
     "retention",
-    "embeddings ranking",
+    "embeddings onnx_model ranking",
     "store",
     "drafts index",
     "engine",
