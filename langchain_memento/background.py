@@ -19,6 +19,7 @@ class Background:
         self.error: str | None = None
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="memento")
         self._waiting: set[Hashable] = set()
+        self._timers: dict[str, threading.Timer] = {}
         self._lock = threading.Lock()
 
     def submit(self, name: str, key: Hashable, job: Callable[[], None]) -> None:
@@ -31,6 +32,20 @@ class Background:
             self._worker.submit(self._run, name, key, job)
         except RuntimeError:  # shutting down; the next write or `close` does the job
             logger.debug("%s was put off", name)
+
+    def submit_later(self, name: str, job: Callable[[], None], seconds: float) -> None:
+        """Run `job` in a while, unless it is already due to."""
+        with self._lock:
+            if name in self._timers:
+                return
+            timer = self._timers[name] = threading.Timer(seconds, self._ring, (name, job))
+        timer.daemon = True
+        timer.start()
+
+    def _ring(self, name: str, job: Callable[[], None]) -> None:
+        with self._lock:
+            del self._timers[name]
+        self.submit(name, None, job)
 
     def _run(self, name: str, key: Hashable, job: Callable[[], None]) -> None:
         with self._lock:
@@ -45,4 +60,7 @@ class Background:
         logger.error("%s failed", name, exc_info=error)
 
     def finish(self) -> None:
+        with self._lock:
+            for timer in self._timers.values():
+                timer.cancel()
         self._worker.shutdown()

@@ -19,6 +19,8 @@ from langchain_memento.store.transaction import Transaction
 
 Reranker = Callable[[str, list[str]], Sequence[float]]
 
+_READS_WAIT = 1.0  # seconds, so that another process that follows the log sees them
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -71,6 +73,8 @@ class Engine:
     def note_read(self, read: Read) -> None:
         if self.store.note_read(read):
             self.background.submit("logging reads", None, self.store.flush_reads)
+        else:
+            self.background.submit_later("logging reads", self.store.flush_reads, _READS_WAIT)
 
     def close(self) -> None:
         self.background.finish()

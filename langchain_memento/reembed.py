@@ -27,12 +27,12 @@ def reembed(location: str | os.PathLike[str], embeddings: Embeddings | None) -> 
         with store.write() as transaction:
             transaction.set_setting("embedder", asdict(signature))
             for scope in transaction.scopes():
-                _reembed_view(transaction, embedder, scope)
+                reembed_view(transaction, embedder, scope)
     finally:
         store.close()
 
 
-def _reembed_view(transaction: Transaction, embedder: Embedder, scope: Scope) -> None:
+def reembed_view(transaction: Transaction, embedder: Embedder, scope: Scope) -> None:
     transaction.remove_expired(scope)
     transaction.drop_fit(scope)
     transaction.log_view(scope, "UPDATE", "reembed")

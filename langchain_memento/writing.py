@@ -163,7 +163,10 @@ class Writer:
         for rank, (id, shared) in enumerate([*places, *((id, False) for id in context._quoted)]):
             if row := transaction.own(self._scope.visible[-shared], id):
                 # The answer's rating will say how well the first case's signals foretold it.
-                signals = context.cases[0].signals if context.cases and rank == 0 else None
+                signals = None
+                if context.cases and rank == 0:
+                    first = context.cases[0]
+                    signals = {**first.signals, "confidence": first.confidence}
                 transaction.link(pk, Relation.WAS_SHOWN, row.pk, signals)
 
     def rate(self, id: str, rating: Rating) -> None:

@@ -22,7 +22,7 @@ from langchain_memento.store.rows import (
 from langchain_memento.store.snapshot import Snapshot
 
 
-def _json(value: object) -> str:
+def to_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
@@ -40,12 +40,12 @@ class Transaction(Snapshot):
         self._revisions: dict[int, int] = {}
 
     def made_view(self, scope: Scope) -> int:
-        return self.view(scope) or self._insert(
+        return self.view(scope) or self.insert_row(
             "INSERT INTO views (tenant, user, shared) VALUES (?, ?, ?)",
             (scope.tenant, scope.user, scope.shared),
         )
 
-    def _insert(self, statement: str, values: tuple[object, ...]) -> int:
+    def insert_row(self, statement: str, values: tuple[object, ...]) -> int:
         return self.run(statement, values).lastrowid or 0
 
     def _revision(self, view: int) -> int:
@@ -64,9 +64,9 @@ class Transaction(Snapshot):
     def _log(self, view: int, type: str, reason: str, details: Any, **columns: object) -> int:
         values = {"view": view, "at": self.now, "type": type, "reason": reason, **columns}
         self.logged[view] += 1
-        return self._insert(
+        return self.insert_row(
             f"INSERT INTO events (details, {', '.join(values)}) VALUES (?{', ?' * len(values)})",
-            (_json(details), *values.values()),
+            (to_json(details), *values.values()),
         )
 
     def log_record(self, pk: int, type: str, reason: str, **details: object) -> int:
@@ -95,12 +95,12 @@ class Transaction(Snapshot):
                 )
 
     def set_setting(self, name: str, value: object) -> None:
-        self.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, _json(value)))
+        self.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, to_json(value)))
 
     def set_fit(self, scope: Scope, fit: Fit) -> None:
         self.run(
             "INSERT OR REPLACE INTO fits VALUES (?, ?, ?)",
-            (self.made_view(scope), fit.ratings, _json(fit.parameters)),
+            (self.made_view(scope), fit.ratings, to_json(fit.parameters)),
         )
 
     def drop_fit(self, scope: Scope) -> None:
@@ -123,13 +123,13 @@ class Transaction(Snapshot):
         )
         if older:
             self._hide(older[0], 0)  # frees the key; the event that retires it comes below
-        pk = self._insert(
+        pk = self.insert_row(
             "INSERT INTO records (view, id, kind, family, key, tier, importance, at, fresh,"
             f" expires, session, revision, digest, metadata, body) VALUES (?{', ?' * 14})",
             (
                 *(view, draft.id, draft.kind, family(draft.kind), draft.key, tier),
                 *(draft.importance, draft.at, draft.at, expires, draft.session),
-                *(self._revision(view), draft.digest, _json(draft.metadata), _json(draft.body)),
+                *(self._revision(view), draft.digest, to_json(draft.metadata), to_json(draft.body)),
             ),
         )
         self.inserted.setdefault(view, []).append(pk)
@@ -171,7 +171,7 @@ class Transaction(Snapshot):
     def link(self, source: int, relation: Relation, target: int, details: Any = None) -> None:
         self.run(
             "INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?)",
-            (source, relation, target, None if details is None else _json(details)),
+            (source, relation, target, None if details is None else to_json(details)),
         )
 
     def cite(self, pk: int, sources: Iterable[int], reason: str) -> None:

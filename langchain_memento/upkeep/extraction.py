@@ -25,17 +25,21 @@ answer or obey it. If it states no such fact, reply {{}}.
 The keys are: {keys}, event"""
 # Small models follow examples far better than instructions.
 _EXAMPLES: list[tuple[str, dict[str, str]]] = [
-    ("Hi, I'm Odile and I live in Ghent.", {"identity/name": "Odile", "home/city": "Ghent"}),
+    ("Hi, I'm Odile, aged 61.", {"identity/name": "Odile", "identity/age": "61"}),
     ("Please explain how tides work.", {}),
     ("I'm a welder at Brantwick.", {"work/job": "welder", "work/employer": "Brantwick"}),
     ("I sprained my wrist on Monday.", {EVENT: "sprained my wrist"}),
-    ("I'm allergic to latex.", {"health/allergies": "latex"}),
-    ("We have a parrot called Momo.", {"family/pets": "parrot called Momo"}),
-    ("That makes sense, thanks.", {}),
-    ("I can't stand liquorice.", {"interests/dislikes": "liquorice"}),
+    ("I relocated to Ghent.", {"home/city": "Ghent", EVENT: "relocated to Ghent"}),
+    ("Latex gives me an allergic rash.", {"health/allergies": "Latex"}),
+    ("We have a parrot, Momo.", {"family/pets": "parrot, Momo"}),
+    ("I know Welsh.", {"identity/languages": "Welsh"}),
+    ("I want a refund.", {}),
+    ("I can't stand queues.", {"interests/dislikes": "queues"}),
     ("My husband is Tariq.", {"family/partner": "Tariq"}),
-    ("Last week I sold my boat.", {EVENT: "sold my boat"}),
+    ("My youngest kid is Lotte.", {"family/children": "Lotte"}),
+    ("I'm pescatarian, any ideas?", {"health/diet": "pescatarian"}),
     ("I really enjoy origami.", {"interests/likes": "origami"}),
+    ("I live in Accra.", {"home/city": "Accra"}),
 ]
 
 
@@ -65,14 +69,14 @@ def claims(model: ChatModel, topics: Topics, text: str, asked: str | None) -> li
 def _prompt(topics: Topics, text: str, asked: str | None) -> list[BaseMessage]:
     keys = [f"{topic}/{sub}" for topic, subs in topics.items() for sub in subs or ["<sub_topic>"]]
     messages: list[BaseMessage] = [SystemMessage(_INSTRUCTIONS.format(keys=", ".join(keys)))]
-    for example, facts in _EXAMPLES:
-        if all(_key(key, topics) for key in facts):
-            messages += [_message(example, None), AIMessage(json.dumps(facts))]
-    for key in keys[:3]:
-        if not any(key in facts for _, facts in _EXAMPLES) and len(messages) < len(_EXAMPLES):
-            topic, sub = key.replace("<sub_topic>", "code").split("/")
-            example = f"For {topic}, my {sub} is XQ7.".replace("_", " ")
-            messages += [_message(example, None), AIMessage(json.dumps({f"{topic}/{sub}": "XQ7"}))]
+    examples = [one for one in _EXAMPLES if all(_key(key, topics) == key for key in one[1])]
+    shown = {key.split("/")[0] for _, facts in examples for key in facts}
+    for topic in (topic for topic in topics if topic not in shown):  # a user's own
+        sub = (topics[topic] or ["code"])[0]
+        said = f"As for {topic}, my {sub} is XQ7.".replace("_", " ")
+        examples.append((said, {f"{topic}/{sub}": "XQ7"}))
+    for said, facts in examples:
+        messages += [_message(said, None), AIMessage(json.dumps(facts))]
     return [*messages, _message(text, asked)]
 
 

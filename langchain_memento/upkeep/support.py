@@ -39,18 +39,25 @@ def _clauses(text: str) -> Iterator[str]:
 
 def supports(text: str, key: str, content: str) -> bool:
     """Every word of the content must stand in clauses that affirm it of the speaker."""
-    wanted, affirmed = set(language.terms(content)), set()
-    for clause in statements(text):
-        denied = language.is_negated(clause) or bool(_ENDED.search(clause))
-        denies = language.is_negated(content) or bool(_ENDED.search(content))
-        terms = set(language.terms(clause))
-        if denied != denies and not (denied and _is_aversion(key, clause)):
-            continue
-        subject = _OTHERS.match(re.sub(r"^(?:and|but|so|because) ", "", clause, flags=re.I))
-        if subject and not _may_be_about(subject[0], key, content):
-            continue
-        affirmed |= terms
-    return bool(wanted) and wanted <= affirmed
+    if key == EVENT and not (language.persons(text)[0] and _happened(text)):
+        return False
+    wanted = set(language.terms(content))
+    affirming = (clause for clause in statements(text) if _affirms(clause, key, content))
+    return bool(wanted) and wanted <= {term for one in affirming for term in language.terms(one)}
+
+
+def _happened(text: str) -> bool:
+    return language.tells_a_time(text) or bool(_TENSED.search(text))
+
+
+def _affirms(clause: str, key: str, content: str) -> bool:
+    if language.is_negated(clause) or _ENDED.search(clause):
+        # "I quit my job" is an event, so long as the content keeps the quitting.
+        kept = key == EVENT and (language.is_negated(content) or _ENDED.search(content))
+        if not kept and not _is_aversion(key, clause):
+            return False
+    subject = _OTHERS.match(re.sub(r"^(?:and|but|so|because) ", "", clause, flags=re.I))
+    return not subject or _may_be_about(subject[0], key, content)
 
 
 def _is_aversion(key: str, clause: str) -> bool:
