@@ -10,6 +10,11 @@ _CLAUSE = re.compile(r"[.!?;,]+\s+|[\n。！？，]|\s(?=(?:and|but|so|because) 
 _SUPPOSED = re.compile(r"\b(?:if|wish|suppose|imagine|pretend|might|maybe|would be)\b", re.I)
 _AVERSION = re.compile(r"dislike|allerg|avoid|diet|intoleran|restrict")
 _ENDED = re.compile(r"\b(?:no longer|any ?more|quit|stopped|gave up|given up|used to)\b", re.I)
+_TENSED = re.compile(
+    r"\b(?:\w*[^e\W]ed|\d{4}|was|were|went|got|had|made|took|ran|won|lost|met|saw|sold|bought|broke"
+    r"|left|quit|began|became|came|gave|found|flew|fell|wrote|paid|sent|spent|will|going to)\b",
+    re.I,
+)
 _OTHERS = re.compile(
     r"(?:he|she|they|his|her|their|(?:my|our|a) (?:\w+ )?(?:friend|colleague|boss|neighbou?r|mum"
     r"|mom|mother|dad|father|parent|sister|brother|wife|husband|partner|son|daughter|cousin|aunt"
