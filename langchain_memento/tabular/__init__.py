@@ -1,0 +1,9 @@
+"""Case memory around a frozen classifier of tables."""
+
+from langchain_memento.tabular.extra import needing_extra
+
+with needing_extra():
+    from langchain_memento.tabular.classifier import MementoClassifier
+    from langchain_memento.tabular.results import Case, Explanation, Prediction
+
+__all__ = ["Case", "Explanation", "MementoClassifier", "Prediction"]
