@@ -11,6 +11,9 @@ from langchain_memento.ranking.columns import Doubles, Integers, Mask
 _ENOUGH_EVIDENCE = 13.0
 _EVIDENCE_A_CONDITION = 5.0
 _EVIDENCE_A_CASE = 0.1  # a slight change is not worth the earlier cases, however certain it is
+_EVIDENCE_A_BIN = 2.0
+_FEW = 0.25
+_MUCH_LIKE = 0.5
 _FEWEST_CASES = 8
 _MOST_CONDITIONS = 3
 _COLUMNS_TRIED = 3
@@ -19,7 +22,16 @@ _STARTS = 24
 _PICKED_RUN = 6
 _PICKED_DOUBT = 1.3
 
-Conditions = tuple[tuple[int, Mask], ...]  # a column, and which of its bins belong
+
+class Condition(NamedTuple):
+    """Which of a column's bins belong, and the evidence that choosing them freely could fake."""
+
+    column: int
+    allowed: Mask
+    cost: float = 0.0
+
+
+Conditions = tuple[Condition, ...]
 
 
 @dataclass(frozen=True)
@@ -31,7 +43,7 @@ class Period:
 
     def covers(self, bins: Integers) -> Mask:
         covered = np.ones(bins.shape[1], np.bool_)
-        for column, allowed in self.conditions:
+        for column, allowed, _ in self.conditions:
             covered &= allowed[bins[column]]
         return covered
 
@@ -108,8 +120,8 @@ def _change(history: History) -> Period | None:
     conditions = best.conditions
     for condition in best.conditions:
         others = tuple(other for other in conditions if other is not condition)
-        column, allowed = condition
-        if others and _changed_too(history.within((*others, (column, ~allowed))), best.start):
+        left_out = history.within((*others, condition._replace(allowed=~condition.allowed)))
+        if _belongs(left_out, history.within(conditions), best.start, is_rest=not others):
             conditions = others
     return Period(conditions + _witnessed(history.within(conditions), best.start), best.start)
 
@@ -134,32 +146,55 @@ def _weighed(history: History, conditions: Conditions) -> _Change:
     evidence = _evidence(counts.astype(np.float64))
     best = int(evidence.argmax())
     net = evidence[best] - _EVIDENCE_A_CONDITION * max(len(conditions) - 1, 0)
+    net -= sum(condition.cost for condition in conditions)
     fewer = min(counts[:best].sum(), counts[best:].sum())
     return _Change(conditions, int(starts[best]), float(net), int(fewer))
 
 
-def _changed_too(left_out: History, start: int) -> bool:
-    """A condition can raise the evidence merely by leaving out rows that show it less clearly."""
+def _belongs(left_out: History, kept: History, start: int, *, is_rest: bool) -> bool:
+    """A condition can raise the evidence merely by leaving out rows that show a change less well.
+
+    They belong if they are few and much like those kept, or have changed too. If the whole rest of
+    the table has changed, though, that may be another subgroup.
+    """
     recent = left_out.batches >= start
+    theirs, ours = left_out.wrong[recent], kept.wrong[kept.batches >= start]
+    if 0 < len(theirs) < _FEW * len(ours) and abs(theirs.mean() - ours.mean()) < _MUCH_LIKE:
+        return True
     counts = np.bincount(2 * recent + left_out.wrong, minlength=4).reshape(2, 2)
-    return bool(_evidence(counts.astype(np.float64))[1] > 1 + _EVIDENCE_A_CASE / 2 * recent.sum())
+    evidence = _evidence(counts.astype(np.float64))[1]
+    return not is_rest and bool(evidence > 1 + _EVIDENCE_A_CASE / 2 * len(theirs))
 
 
-def _likeliest(cases: History, starts: Integers) -> list[tuple[int, Mask]]:
-    """Conditions on a few columns: one bin, all but one, or the numbers on one side of an edge."""
+def _likeliest(cases: History, starts: Integers) -> list[Condition]:
+    """The best condition on each of the columns that show a change most."""
     cells = 2 * np.searchsorted(starts, cases.batches, side="right") + cases.wrong
     width = 2 * (len(starts) + 1)
     best = []
-    for bins, (ordered, size) in zip(cases.bins, cases.shapes, strict=True):
+    for column, (bins, (ordered, size)) in enumerate(zip(cases.bins, cases.shapes, strict=True)):
         counts = np.bincount(bins * width + cells, minlength=size * width).reshape(size, width)
-        single = np.eye(size, dtype=np.bool_)
-        below = np.tri(ordered, size, dtype=np.bool_)[1:-2]
-        above = ~below & (np.arange(size) < ordered)
-        choices = np.vstack([single, ~single, below, above])
-        evidence = _evidence((choices @ counts.astype(np.float64)).reshape(len(choices), -1, 2))
-        best.append((evidence.max(), choices[evidence.max(axis=1).argmax()]))
-    columns = sorted(range(len(best)), key=lambda column: -best[column][0])
-    return [(column, best[column][1]) for column in columns[:_COLUMNS_TRIED]]
+        choices, costs = _choices(counts.reshape(size, -1, 2).astype(np.float64), ordered)
+        chosen = (choices @ counts.astype(np.float64)).reshape(len(choices), -1, 2)
+        evidence = _evidence(chosen).max(axis=1) - costs
+        n = evidence.argmax()
+        best.append((evidence[n], Condition(column, choices[n], costs[n])))
+    return [condition for _, condition in sorted(best, key=lambda b: -b[0])[:_COLUMNS_TRIED]]
+
+
+def _choices(counts: Doubles, ordered: int) -> tuple[Mask, Doubles]:
+    """One bin, all but one, the numbers on one side of an edge, or the bins that worsened most."""
+    size = len(counts)
+    single = np.eye(size, dtype=np.bool_)
+    below = np.tri(ordered, size, dtype=np.bool_)[1:-2]
+    plain = np.vstack([single, ~single, below, ~below & (np.arange(size) < ordered)])
+    block = _evidence(counts).sum(axis=0).argmax()
+    before, after = counts[:, :block].sum(axis=1), counts[:, block:].sum(axis=1)
+    usual = (before[:, 1] + 0.5) / (before.sum(axis=1) + 2)
+    rise = (after[:, 1] - usual * after.sum(axis=1)) / (after.sum(axis=1) + 2)
+    sizes = np.arange(2, size - 1)
+    worst = np.argsort(np.argsort(-rise)) < sizes[:, None]
+    costs = _EVIDENCE_A_BIN * np.minimum(sizes, size - sizes)
+    return np.vstack([plain, worst]), np.append(np.zeros(len(plain)), costs)
 
 
 def _evidence(counts: Doubles) -> Doubles:
@@ -187,5 +222,5 @@ def _witnessed(cases: History, start: int) -> Conditions:
         if len(numbers := np.flatnonzero(seen[:ordered])):
             seen[numbers[0] : numbers[-1]] = True
         if -recent.sum() * np.log(seen[bins[~recent]].mean() + 1e-9) > surprise:
-            conditions.append((column, seen))
+            conditions.append(Condition(column, seen))
     return tuple(conditions)

@@ -7,7 +7,7 @@ from tests.tabular.loans import loans, reversed_where
 X, y = loans(600, seed=9)
 
 
-def feed(memory, seed, subgroup=None, count=300, batch=150):
+def feed(memory, seed, subgroup=None, count=300, batch=300):
     rows, labels = loans(count, seed)
     labels = reversed_where(rows.eval(subgroup) if subgroup else False, labels)
     for start in range(0, count, batch):
@@ -19,7 +19,7 @@ def feed(memory, seed, subgroup=None, count=300, batch=150):
     "subgroup", ["job == 'nurse'", "age > 60", "job == 'pilot' and town == 'Leeds'", "age > 0"]
 )
 def test_memory_follows_a_change_in_one_subgroup_and_leaves_the_rest(frozen, subgroup):
-    memory = feed(feed(MementoClassifier(frozen), 1, count=600), 2, subgroup, count=450)
+    memory = feed(feed(MementoClassifier(frozen), 1, count=900), 2, subgroup, count=750)
     inside = X.eval(subgroup).to_numpy()
     right = memory.predict(X) == reversed_where(inside, y)
     assert right[inside].mean() > 0.75
