@@ -3,23 +3,27 @@
 import csv
 import io
 import json
+import os
 import re
-import sys
+import tempfile
 import unicodedata
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from charset_normalizer import from_bytes
 
 from langchain_memento.cli import terminal
 from langchain_memento.errors import InvalidValueError
 
+# Among all that the library knows, it takes a short Western file for a rare Mac or DOS one.
+_ENCODINGS = ["utf_16", "cp1252", "gb18030"]
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_THE_HEADER = 50
-_SPACE = re.compile(r"\s*")
+_VISIBLE = re.compile(r"\S")
 
 
 @contextmanager
@@ -34,40 +38,68 @@ def place(where: object) -> Iterator[None]:
 def read_text(path: Path, encoding: str | None = None) -> str:
     if path.suffix.casefold() in (".xlsx", ".xls", ".ods", ".numbers"):
         raise InvalidValueError(f"{path} is a workbook; save its sheet as CSV")
-    found = from_bytes(
-        path.read_bytes(), cp_isolation=[encoding] if encoding else None, preemptive_behaviour=False
-    ).best()
-    if found is None:
-        raise InvalidValueError(f"{path} is not {encoding or 'readable'} text; save it as UTF-8")
-    if not encoding and not found.encoding.startswith(("ascii", "utf")):
+    data = path.read_bytes()
+    try:
+        return data.decode(encoding or "utf-8").removeprefix("\ufeff")
+    except (LookupError, UnicodeError) as error:
+        # Only now: given the chance, the detector takes some valid UTF-8 for Windows-1252.
+        found = None if encoding else from_bytes(data, cp_isolation=_ENCODINGS).best()
+        if found is None:
+            raise InvalidValueError(
+                f"{path} is not {encoding or 'UTF-8'} text; save it as UTF-8, or give --encoding"
+            ) from error
+    if found.encoding != "utf_16":
         terminal.note(f"Reading {path} as {found.encoding}; if that is wrong, give --encoding.")
     return str(found)
 
 
+def begins(path: Path, start: str) -> bool:
+    if not path.is_file():
+        return False  # a pipe can be read only once
+    with path.open("rb") as file:
+        return start.encode() in file.read(len(start) + len(BOM_UTF8))
+
+
+@contextmanager
+def replacing(path: Path, start: str) -> Iterator[BinaryIO]:
+    """A file that appears whole or not at all. It may replace only one with the same `start`."""
+    if path.exists() and not (begins(path, start) or (path.is_file() and not path.stat().st_size)):
+        raise InvalidValueError(f"{path} already holds something else; choose another name")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".memento-", dir=path.parent) as folder:
+        with Path(folder, path.name).open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        Path(folder, path.name).replace(path)
+
+
 def json_values(text: str) -> Iterator[tuple[int, Any]]:
-    """The values of JSON Lines, or the items of one array, or one value."""
-    decoder, line, counted = json.JSONDecoder(), 1, 0
+    """The values of JSON Lines or, where the text is one array, its items."""
+    decoder, line, start = json.JSONDecoder(), 1, 0
 
-    def skip(at: int) -> int:
-        return found.end() if (found := _SPACE.match(text, at)) else at
+    def move_to(at: int) -> bool:
+        """To the next value. Returns whether there is one."""
+        nonlocal line, start
+        found = _VISIBLE.search(text, at)
+        if found:
+            line, start = line + text.count("\n", start, found.start()), found.start()
+        return found is not None
 
-    at = skip(0)
+    end = 0
     try:
-        while at < len(text):
-            value, end = decoder.raw_decode(text, at)
-            starts = [(at, value)]
-            if isinstance(value, list) and line == 1 and counted == 0 and skip(end) == len(text):
-                starts = []
-                for item in value:
-                    starts.append((at := skip(at + 1), item))
-                    at = skip(decoder.raw_decode(text, at)[1])
-            for start, item in starts:
-                line, counted = line + text.count("\n", counted, start), start + 1
+        while move_to(end):
+            is_first = end == 0
+            value, end = decoder.raw_decode(text, start)
+            if not (is_first and isinstance(value, list)) or _VISIBLE.search(text, end):
+                yield line, value
+                continue
+            for item in value:
+                move_to(start + 1)  # past the bracket or the comma
                 yield line, item
-            at = skip(end)
+                move_to(decoder.raw_decode(text, start)[1])
     except (ValueError, RecursionError) as error:
-        begins = line + text.count("\n", counted, at)
-        raise InvalidValueError(f"line {begins}: this is not valid JSON: {error}") from error
+        raise InvalidValueError(f"the JSON that starts on line {line} is bad: {error}") from error
 
 
 def column(name: str) -> str:
@@ -75,19 +107,28 @@ def column(name: str) -> str:
     return "_".join(re.findall(r"[^\s_-]+", unicodedata.normalize("NFKC", name).casefold()))
 
 
-def table_rows(
-    text: str, is_header: Callable[[list[str]], bool]
-) -> Iterator[tuple[int, dict[str, str]]]:
-    """The rows under the header, which may lie below a title and decides the separator."""
-    csv.field_size_limit(min(sys.maxsize, 2**31 - 1))
-    first: list[str] = []
+def table_rows(text: str, require: Callable[[list[str]], None]) -> list[tuple[int, dict[str, str]]]:
+    """The rows under the header, which is the first row that `require` does not refuse.
+
+    It may lie below a title, and it tells which separator the file uses.
+    """
+    csv.field_size_limit(2**31 - 1)  # the memory's own limit gives the clearer refusal
+    refusals = []
     for separator in _SEPARATORS:
         top = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
         for cells in islice(top, _ROWS_ABOVE_THE_HEADER):
-            if is_header([column(cell) for cell in cells]):
-                return _rows(text, separator, top.line_num, [column(cell) for cell in cells])
-            first = cells if top.line_num == 1 and len(cells) > len(first) else first
-    return iter([(1, dict.fromkeys(map(column, first), "?"))] if any(first) else [])
+            header = [column(cell) for cell in cells]
+            try:
+                require(header)
+            except InvalidValueError as refusal:
+                # Of the rows that could have been meant as the header, the likeliest is reported.
+                names = sum(map(str.isidentifier, header))
+                refusals += [(-names, top.line_num, str(refusal))] * any(header)
+            else:
+                return list(_rows(text, separator, top.line_num, header))
+    if refusals:
+        raise InvalidValueError(min(refusals)[-1])
+    return []
 
 
 def _rows(

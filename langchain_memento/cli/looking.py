@@ -38,6 +38,8 @@ def search(
     with common.open() as memory, terminal.waiting("Searching"):
         if kind in (None, "case"):
             found += memory.recall_cases(query, k=k, min_confidence=min_confidence, filter=wanted)
+        if kind not in ("case", "turn"):
+            found += memory.recall(query, kind=kind, k=k, filter=wanted)
         if kind in (None, "turn"):
             found += memory.recall_turns(query, k=k, filter=wanted)
     common.report(found, *[entry(one.record, one) for one in found] or ["Nothing fits."])
@@ -70,6 +72,23 @@ def context(
     common.report(terminal.plain(made) | {"messages": window}, *lines or ["Nothing fits."])
 
 
+def profile(common: Common) -> None:
+    """Show the facts that are known of a user, by topic."""
+    with common.open() as memory:
+        topics = memory.profile()
+    rows = [(topic, *fact) for topic, facts in topics.items() for fact in facts.items()]
+    shown = terminal.table("Profile", ["Topic", "Sub-topic", "Value"], rows)
+    common.report(topics, shown if rows else "No facts yet. `memento flush` finds them in turns.")
+
+
+def timeline(common: Common) -> None:
+    """Show what has happened to a user, oldest first."""
+    with common.open() as memory:
+        events = memory.timeline()
+    lines = [f"{event.at:%Y-%m-%d}  {brief(event.text)}  ({event.id})" for event in events]
+    common.report(events, *lines or ["No events yet. `memento flush` finds them in turns."])
+
+
 def stats(common: Common) -> None:
     """Count what a view holds, and list the users."""
     with common.open() as memory:
@@ -87,14 +106,14 @@ def listed(figures: dict[str, Any]) -> list[str]:
     def shown(value: object) -> str:
         if isinstance(value, dict):
             return ", ".join(f"{name} {count}" for name, count in value.items())
-        if isinstance(value, list | tuple):
-            return f"{len(value)} ({brief(', '.join(map(str, value)))})" if value else "0"
+        if isinstance(value, list):
+            return f"{len(value)} ({brief(', '.join(value))})"
         return str(value)
 
     return [
         f"  {name.replace('_', ' ')}: {shown(value)}"
         for name, value in figures.items()
-        if value not in (None, {})
+        if value not in (None, {}, [])
     ]
 
 
@@ -107,6 +126,8 @@ def entry(record: Record, recalled: Recalled | None = None) -> str:
         head.append(f"score {recalled.score:.2f}")
     if record.case_id:
         head.append(f"of case {record.case_id}")
+    if record.reward is not None and not recalled:
+        head.append(f"rated {record.reward:g}")
     if record.kind == "case":
         answer = (recalled and recalled.answer) or record.correction or record.output
         body = [f"Q: {record.input}", f"A{' (corrected)' * bool(record.correction)}: {answer}"]

@@ -9,22 +9,46 @@ from pathlib import Path
 import typer
 from dotenv import load_dotenv
 
-from langchain_memento.cli import files, fixing, looking, terminal
+from langchain_memento.cli import (
+    bench,
+    chat,
+    evaluate,
+    files,
+    fixing,
+    looking,
+    moving,
+    terminal,
+    upkeep,
+)
 from langchain_memento.cli.options import with_groups
 from langchain_memento.errors import MementoError
 
 # A command is a function whose docstring is its help. See `options.with_groups`.
 COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
+    "Use": {
+        "chat": chat.chat,
+        "import": moving.import_,
+        "export": moving.export,
+    },
     "Look": {
         "search": looking.search,
         "context": looking.context,
+        "profile": looking.profile,
+        "timeline": looking.timeline,
         "stats": looking.stats,
     },
     "Fix": {
         "feedback": fixing.feedback,
         "forget": fixing.forget,
         "erase": fixing.erase,
+        "flush": upkeep.flush,
+        "consolidate": upkeep.consolidate,
         "reembed": fixing.reembed,
+    },
+    "Test": {
+        "evaluate": evaluate.evaluate,
+        "bench": bench.bench,
+        "demo": bench.demo,
     },
 }
 

@@ -13,7 +13,7 @@ from pydantic import SecretStr
 
 from langchain_memento.cli import terminal
 from langchain_memento.embeddings import LocalEmbeddings
-from langchain_memento.errors import InvalidValueError, MementoError, ModelError
+from langchain_memento.errors import InvalidValueError, MementoError, ModelError, describe
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -107,18 +107,20 @@ class ModelOptions:
     ] = None
     max_tokens: Annotated[int | None, _option(min=1, help="The longest answer.")] = None
 
-    def load(self) -> tuple[Choice, "BaseChatModel"]:
-        choice = choose(self.model, self.api_key)
+    def choose(self) -> Choice:
+        return choose(self.model, self.api_key)
+
+    def load(self, choice: Choice) -> "BaseChatModel":
         if choice.provider is None:
             terminal.note(f"Using {choice.name}, on this machine.")
             with terminal.waiting("Loading it; the first use downloads it"), failures(choice.name):
-                return choice, self._local(choice.name)
+                return self._local(choice.name)
         from langchain_openai import ChatOpenAI
 
         url = choice.provider.other_url or choice.provider.url
         terminal.note(f"Using {choice.name}, at {url.rpartition('@')[2]}.")
         with failures(choice.name):
-            return choice, ChatOpenAI(
+            return ChatOpenAI(
                 model=choice.name,
                 api_key=choice.key,
                 base_url=url,
@@ -232,7 +234,7 @@ def failures(name: str) -> Iterator[None]:
     except (MementoError, BrokenPipeError):
         raise
     except Exception as error:
-        raise ModelError(f"{name} failed: {type(error).__name__}: {error}") from error
+        raise ModelError(f"{name} failed: {describe(error)}") from error
 
 
 class NamedEmbeddings(Embeddings):

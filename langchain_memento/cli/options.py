@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 from rich.table import Table
 
+from langchain_memento import checks
 from langchain_memento.cli import models, terminal
 from langchain_memento.embeddings import DEFAULT_MODEL
 from langchain_memento.errors import InvalidValueError
@@ -40,6 +41,9 @@ class Common:
     def __post_init__(self) -> None:
         if self.shared and self.user is not None:
             raise typer.BadParameter("--user and --shared name different views; give one of them")
+        for label, name in (("--user", self.user), ("--tenant", self.tenant)):
+            if name is not None:
+                checks.name(label, name)
 
     @property
     def exists(self) -> bool:

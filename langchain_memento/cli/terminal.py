@@ -22,6 +22,12 @@ from rich.text import Text
 
 # Escape codes, which a terminal would obey; marks that reorder a line; halves of characters.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# The library's advice, as someone at a shell can follow it.
+_IN_A_SHELL = {
+    "skip_unreadable=True": "--skip-unreadable",
+    "Memento.reembed(location, embeddings)": "`memento reembed --embeddings NAME`",
+    "shared.forget": "`memento forget --shared`",
+}
 _keys: set[str] = set()
 
 
@@ -55,7 +61,10 @@ def without_keys(text: str) -> str:
 def complain(error: Exception | str) -> None:
     if isinstance(error, OSError) and error.filename:
         error = f"{error.filename}: {error.strerror}"
-    note(f"error: {without_keys(str(error))}")
+    message = without_keys(str(error))
+    for python, command in _IN_A_SHELL.items():
+        message = message.replace(python, command)
+    note(f"error: {message}")
 
 
 def confirm(question: str) -> bool:

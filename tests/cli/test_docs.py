@@ -1,0 +1,60 @@
+import json
+import os
+import re
+import shlex
+import sys
+import sysconfig
+from pathlib import Path
+
+from tests.test_package import ROOT, run
+
+PAGE = (ROOT / "docs" / "cli.md").read_text()
+
+
+def test_the_commands_in_the_docs_run(memento, hosted, write):
+    for name, text in re.findall(r"as `(\S+)`[^`]*:\n\n```\w+\n(.*?)```", PAGE, re.DOTALL):
+        write(name, text)
+    lines = "".join(re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)).splitlines()
+    commands = [shlex.split(line, comments=True)[1:] for line in lines]
+    for command in commands:
+        if "ID" in command:
+            found = memento("search", "What is the wire fee?", "--json").json
+            command[command.index("ID")] = found[0]["record"]["id"]
+        hosted.replies = ['{"home/city": "Porto"}'] if "flush" in command else []
+        ran = memento(*command, typed="What is the wire fee?\n/bad It is $8.\n/why\n/learn\n")
+        assert ran.status == 0, (command, ran.err)
+        assert ran.out.strip()
+    assert len(commands) > 20
+
+
+def test_a_new_user_with_a_wheel_and_no_key_goes_from_a_spreadsheet_to_a_copy(tmp_path, write):
+    run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT)
+    site = tmp_path / "site"
+    run(
+        sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, *Path().glob("*.whl")
+    )
+    assert (site / "langchain_memento" / "cli" / "tasks.jsonl").exists()
+    # -S leaves out the checkout's editable install; the dependencies come by path.
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(site), sysconfig.get_path("purelib")])
+
+    def memento(*arguments, typed=""):
+        return run(sys.executable, "-S", site / "bin" / "memento", *arguments, input=typed)
+
+    sheet = (
+        "Question;Answer\r\nWhat is our mascot called?;Our mascot is Zorbo.\r\nHours?;9 to 5\r\n"
+    )
+    assert memento("import", write("faq.csv", sheet, "utf-8-sig")) == "Imported 2 cases.\n"
+    ask = "Tell me the name of the mascot.\n"
+    chat = memento("chat", "--max-tokens", 12, typed=f"{ask}/bad It is Quibble now.\n{ask}/why\n")
+    first, second = re.findall("bot> (.*)", chat)
+    assert "Zorbo" in first
+    assert "Quibble" in second
+    assert "A correction." in chat.split("/why")[1]
+    memento("export", "backup.jsonl")
+    memento("import", "backup.jsonl", "--db", "copy.db")
+    original, copy = (
+        json.loads(memento("search", ask, "--kind", "case", "--json", "--db", db))
+        for db in ("memento.db", "copy.db")
+    )
+    assert copy == original
+    assert copy[0]["answer"] == "It is Quibble now."
