@@ -40,7 +40,10 @@ def events(
     after = checks.count("after", after)
     if everyone and (scope.user or scope.shared):
         raise InvalidValueError("only a tenant's root view can read everyone's events")
-    log_expiries(engine, scope)
+    with engine.store.read() as snapshot:
+        scopes = snapshot.scopes(scope.tenant) if everyone else [scope]
+    for view in scopes:
+        log_expiries(engine, view)
     engine.store.flush_reads()
     return _events(engine, scope, after, follow, everyone)
 
@@ -56,12 +59,14 @@ def _events(
             yield from page
         elif follow:
             time.sleep(_POLL_SECONDS)
+            log_expiries(engine, scope)
             engine.store.flush_reads()
         else:
             return
 
 
 def replay(engine: Engine, scope: Scope, point: int | datetime | str) -> list[Record]:
+    log_expiries(engine, scope)
     with engine.store.read() as snapshot:
         if isinstance(point, datetime | str):
             moment = checks.moment(point, "point")
