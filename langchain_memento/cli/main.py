@@ -10,6 +10,7 @@ import typer
 from dotenv import load_dotenv
 
 from langchain_memento.cli import (
+    auditing,
     bench,
     chat,
     evaluate,
@@ -17,6 +18,7 @@ from langchain_memento.cli import (
     fixing,
     looking,
     moving,
+    stress,
     terminal,
     upkeep,
 )
@@ -49,6 +51,12 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "evaluate": evaluate.evaluate,
         "bench": bench.bench,
         "demo": bench.demo,
+    },
+    "Audit": {
+        "why": auditing.why,
+        "log": auditing.log,
+        "stress": stress.stress,
+        "dashboard": auditing.dashboard,
     },
 }
 

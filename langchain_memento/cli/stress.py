@@ -1,0 +1,140 @@
+"""The command that measures what each eviction policy loses."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import product
+from typing import Annotated
+
+import typer
+from langchain_core.embeddings import Embeddings
+
+from langchain_memento.audit.scenarios import READS, WRITES, Read, scenario
+from langchain_memento.cli import terminal
+from langchain_memento.memento import Memento
+from langchain_memento.records import Diagnosis
+from langchain_memento.retention import CRITICAL, POLICIES, Retention
+
+_CAPACITIES = (2, 4, 8)
+_HEADINGS = {
+    "evicted": "evict",
+    "overwritten": "overw",
+    "expired": "expir",
+    "forgotten": "forgo",
+    "never_written": "never",
+    "hallucinated": "hallu",
+}
+_HOUR = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`critical` counts the critical failures, and `critical_share` is their share of all."""
+
+    policy: str
+    long_term: bool
+    capacity: int
+    reads: int
+    pass_rate: float
+    failures: dict[str, int]
+    critical: int
+    critical_share: float
+    critical_evicted: int
+
+
+class _Constant(Embeddings):
+    """A keyed read uses no vector, so no model need be loaded."""
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        return [[1.0] for _ in texts]
+
+    def embed_query(self, text: str) -> list[float]:
+        return [1.0]
+
+
+def stress(
+    scenarios: Annotated[int, typer.Option(min=1, help="How many for each row.")] = 20,
+    capacity: Annotated[
+        list[int] | None,
+        typer.Option(min=1, help="Of short-term memory; repeatable. By default 2, 4 and 8."),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same findings.")] = 0,
+    json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Play random writes and reads through a real memory, and count what each policy loses.
+
+    It touches no file and loads no model. Failed reads are its findings, so it exits with 0.
+    """
+    settings = list(product((False, True), POLICIES, sorted(set(capacity or _CAPACITIES))))
+    rows = []
+    with terminal.progress("Playing", len(settings) * scenarios) as advance:
+        for long_term, policy, size in settings:
+            retention = Retention(capacity=size, eviction=policy, long_term=long_term)
+            reads: list[Diagnosis] = []
+            with Memento(embeddings=_Constant(), retention=retention) as memory:
+                for number in range(scenarios):
+                    reads += _play(memory.for_user(str(number)), f"{seed}/{number}")
+                    advance(1)
+            rows.append(_findings(policy, long_term, size, reads))
+    if json:
+        terminal.say(terminal.as_json(rows))
+    else:
+        _print(rows, scenarios, seed)
+
+
+def _play(memory: Memento, seed: str) -> Iterator[Diagnosis]:
+    for step in scenario(seed):
+        if isinstance(step, Read):
+            memory.lookup(step.key)  # a use, which a diagnosis alone is not
+            yield memory.diagnose(key=step.key, expected=step.expected, said=step.said)
+            continue
+        at, ttl = (datetime.now(UTC) - 2 * _HOUR, _HOUR) if step.lapsed else (None, None)
+        id = memory.remember(step.key, step.value, importance=step.importance, at=at, ttl=ttl)
+        if step.then_forgotten:
+            memory.forget(id)
+
+
+def _findings(policy: str, long_term: bool, capacity: int, reads: list[Diagnosis]) -> Findings:
+    causes = Counter(read.cause for read in reads)
+    critical = Counter(read.cause for read in reads if read.critical)
+    return Findings(
+        policy=policy,
+        long_term=long_term,
+        capacity=capacity,
+        reads=len(reads),
+        pass_rate=causes["passed"] / len(reads),
+        failures={cause: causes[cause] for cause in _HEADINGS},
+        critical=critical.total(),
+        critical_share=critical.total() / max(len(reads) - causes["passed"], 1),
+        critical_evicted=critical["evicted"],
+    )
+
+
+def _print(rows: list[Findings], scenarios: int, seed: int) -> None:
+    terminal.say(
+        f"Each row: {terminal.counted(scenarios, 'scenario')} of {WRITES} writes and {READS} reads,"
+        f" seed {seed}.",
+        f"A failure on an importance of {CRITICAL} or more is critical.",
+    )
+    for long_term in (False, True):
+        part = [row for row in rows if row.long_term == long_term]
+        table = terminal.table(
+            f"{'With' if long_term else 'Without'} long-term memory",
+            ["policy", "capacity", "passed", *_HEADINGS.values(), "critical"],
+            (
+                [
+                    *(row.policy, row.capacity, f"{row.pass_rate:.0%}"),
+                    *(*row.failures.values(), f"{row.critical_share:.0%}"),
+                ]
+                for row in part
+            ),
+        )
+        table.padding = (0, 0)  # ten columns in eighty characters
+        lost = sum(row.critical_evicted for row in part)
+        terminal.say("", table, f"Reads that lost a critical fact to eviction: {lost:,}")
+    terminal.say(
+        "",
+        f"Failures: {', '.join(cause.replace('_', ' ') for cause in _HEADINGS)}.",
+        "The last column is the critical share of the failures.",
+    )

@@ -1,0 +1,1 @@
+"""A local web page to watch, search, diagnose and rate a memory."""
