@@ -102,7 +102,9 @@ def _blame(common: Common, memory: Memento, id: str) -> None:
     if blame.record.kind == "case":
         shown = [_rated(record) for record in blame.shown]
         lines += ["", f"Its prompt held {counted(len(shown), 'record')}.", *shown]
-    mean = f"; {len(rewards)} rated, {sum(rewards) / len(rewards):.2f} on average" if rewards else ""
+    mean = (
+        f"; {len(rewards)} rated, {sum(rewards) / len(rewards):.2f} on average" if rewards else ""
+    )
     lines += _section(
         f"It was shown to {counted(len(blame.answers), 'answer')}{mean}",
         [_rated(answer) for answer in blame.answers],

@@ -1,10 +1,10 @@
 """The command that measures what each eviction policy loses."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from itertools import product
+from itertools import groupby, product
 from typing import Annotated
 
 import typer
@@ -17,14 +17,7 @@ from langchain_memento.records import Diagnosis
 from langchain_memento.retention import CRITICAL, POLICIES, Retention
 
 _CAPACITIES = (2, 4, 8)
-_HEADINGS = {
-    "evicted": "evict",
-    "overwritten": "overw",
-    "expired": "expir",
-    "forgotten": "forgo",
-    "never_written": "never",
-    "hallucinated": "hallu",
-}
+_CAUSES = ("evicted", "overwritten", "expired", "forgotten", "never_written", "hallucinated")
 _HOUR = timedelta(hours=1)
 
 
@@ -54,7 +47,7 @@ class _Constant(Embeddings):
 
 
 def stress(
-    scenarios: Annotated[int, typer.Option(min=1, help="How many for each row.")] = 20,
+    scenarios: Annotated[int, typer.Option(min=1, help="How many for each setting.")] = 20,
     capacity: Annotated[
         list[int] | None,
         typer.Option(min=1, help="Of short-term memory; repeatable. By default 2, 4 and 8."),
@@ -66,10 +59,10 @@ def stress(
 
     It touches no file and loads no model. Failed reads are its findings, so it exits with 0.
     """
-    settings = list(product((False, True), POLICIES, sorted(set(capacity or _CAPACITIES))))
+    settings = list(product(sorted(set(capacity or _CAPACITIES)), POLICIES, (False, True)))
     rows = []
     with terminal.progress("Playing", len(settings) * scenarios) as advance:
-        for long_term, policy, size in settings:
+        for size, policy, long_term in settings:
             retention = Retention(capacity=size, eviction=policy, long_term=long_term)
             reads: list[Diagnosis] = []
             with Memento(embeddings=_Constant(), retention=retention) as memory:
@@ -104,7 +97,7 @@ def _findings(policy: str, long_term: bool, capacity: int, reads: list[Diagnosis
         capacity=capacity,
         reads=len(reads),
         pass_rate=causes["passed"] / len(reads),
-        failures={cause: causes[cause] for cause in _HEADINGS},
+        failures={cause: causes[cause] for cause in _CAUSES},
         critical=critical.total(),
         critical_share=critical.total() / max(len(reads) - causes["passed"], 1),
         critical_evicted=critical["evicted"],
@@ -113,28 +106,20 @@ def _findings(policy: str, long_term: bool, capacity: int, reads: list[Diagnosis
 
 def _print(rows: list[Findings], scenarios: int, seed: int) -> None:
     terminal.say(
-        f"Each row: {terminal.counted(scenarios, 'scenario')} of {WRITES} writes and {READS} reads,"
-        f" seed {seed}.",
+        f"Each column: {terminal.counted(scenarios, 'scenario')} of {WRITES} writes and {READS}"
+        f" reads, seed {seed}. +long adds long-term memory.",
         f"A failure on an importance of {CRITICAL} or more is critical.",
     )
-    for long_term in (False, True):
-        part = [row for row in rows if row.long_term == long_term]
-        table = terminal.table(
-            f"{'With' if long_term else 'Without'} long-term memory",
-            ["policy", "capacity", "passed", *_HEADINGS.values(), "critical"],
-            (
-                [
-                    *(row.policy, row.capacity, f"{row.pass_rate:.0%}"),
-                    *(*row.failures.values(), f"{row.critical_share:.0%}"),
-                ]
-                for row in part
-            ),
-        )
-        table.padding = (0, 0)  # ten columns in eighty characters
-        lost = sum(row.critical_evicted for row in part)
-        terminal.say("", table, f"Reads that lost a critical fact to eviction: {lost:,}")
-    terminal.say(
-        "",
-        f"Failures: {', '.join(cause.replace('_', ' ') for cause in _HEADINGS)}.",
-        "The last column is the critical share of the failures.",
-    )
+    for capacity, group in groupby(rows, lambda row: row.capacity):
+        columns = list(group)
+        header = [one.policy + "\n+long" * one.long_term for one in columns]
+        lines: dict[str, Sequence[object]] = {
+            "pass rate": [f"{one.pass_rate:.0%}" for one in columns],
+            **{cause: [one.failures[cause] for one in columns] for cause in _CAUSES},
+            "critical share": [f"{one.critical_share:.0%}" for one in columns],
+            "critical evicted": [one.critical_evicted for one in columns],
+        }
+        cells = ([name.replace("_", " "), *line] for name, line in lines.items())
+        table = terminal.table(f"Capacity {capacity}", ["", *header], cells)
+        table.padding = (0, 0)  # nine columns in eighty characters
+        terminal.say("", table)

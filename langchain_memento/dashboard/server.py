@@ -111,7 +111,9 @@ def _app(memory: Memento, token: str) -> FastAPI:
 
     @app.exception_handler(MementoError)
     def failed(_: Request, error: MementoError) -> Response:
-        status = 404 if isinstance(error, KeyError) else 400 if isinstance(error, ValueError) else 500
+        status = (
+            404 if isinstance(error, KeyError) else 400 if isinstance(error, ValueError) else 500
+        )
         return JSONResponse({"error": str(error)}, status)
 
     @app.get("/")
