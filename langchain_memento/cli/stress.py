@@ -112,7 +112,7 @@ def _print(rows: list[Findings], scenarios: int, seed: int) -> None:
     )
     for capacity, group in groupby(rows, lambda row: row.capacity):
         columns = list(group)
-        header = [one.policy + "\n+long" * one.long_term for one in columns]
+        header = [one.policy + ("\n+long" if one.long_term else "\nalone") for one in columns]
         lines: dict[str, Sequence[object]] = {
             "pass rate": [f"{one.pass_rate:.0%}" for one in columns],
             **{cause: [one.failures[cause] for one in columns] for cause in _CAUSES},

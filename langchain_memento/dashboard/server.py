@@ -137,7 +137,10 @@ def _add_panels(app: FastAPI, memory: Memento) -> None:
 
     @app.get("/api/views", response_model=None)
     def views() -> Any:
-        return {"start": start, "users": memory.users()}
+        users = memory.users()
+        # A program that names its users leaves the anonymous view empty.
+        vacant = users and not (start.user or start.shared or any(memory.records()))
+        return {"start": Scope(start.tenant, users[0]) if vacant else start, "users": users}
 
     @app.get("/api/summary", response_model=None)
     def summary(view: Memento = picked) -> Any:

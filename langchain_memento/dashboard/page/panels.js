@@ -109,11 +109,7 @@ function showEvents(events) {
 
 function refresh() {
   seen.stale = false;
-  return Promise.all([
-    load("queue", {}, showQueue),
-    asked.search && search(),
-    load("summary", {}, showSummary, "stats"),
-  ]);
+  return Promise.all([load("queue", {}, showQueue), load("summary", {}, showSummary, "stats")]);
 }
 
 // Each option's value is its view's query string, so that no user's id can pass for another view.
@@ -126,7 +122,8 @@ function showViews({ start, users }) {
   if (select.length === names.size + 2) return;
   const group = Object.assign(el("optgroup"), { label: "Users" });
   for (const user of names) group.append(option(user, { user }));
-  select.replaceChildren(option("the anonymous user", {}), option("everyone (shared)", { shared: true }), group);
+  const shared = option("the shared view", { shared: true });
+  select.replaceChildren(option("the anonymous user", {}), shared, group);
   select.value = new URLSearchParams(wanted);
   document.title = start.tenant ? `Memento · ${start.tenant}` : "Memento";
 }
@@ -134,11 +131,12 @@ function showViews({ start, users }) {
 function changeView() {
   view = Object.fromEntries(new URLSearchParams(byId("view").value));
   byId("view").blur();
-  Object.assign(queue, { answers: [], current: null, card: null, unfinished: false });
+  Object.assign(queue, { answers: [], current: null, controls: null, unfinished: false });
   Object.assign(seen, { event: null, change: null });
   for (const route of Object.keys(latest)) latest[route] = null;
   for (const id of ["stats", "queue-count", "rated", "search", "diagnose", "lost"]) fill(id);
   for (const id of ["queue", "learning", "reliability", "profile"]) fill(id, quiet("Loading…"));
+  if (asked.search) search();
   return Promise.all([load("events", {}, showEvents), refresh()]);
 }
 

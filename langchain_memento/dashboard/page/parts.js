@@ -67,11 +67,13 @@ function texts(record, answer = undefined) {
   );
 }
 
+const ratedAs = (reward) => `rated ${{ 0: "bad", 1: "good" }[reward] ?? reward}`;
+
 function rating(record) {
   if (record.kind !== "case") return null;
   if (record.correction) return badge("corrected", "good");
   if (record.reward === null) return badge("unrated");
-  return badge(`rated ${record.reward}`, record.reward > 0.5 ? "good" : "bad");
+  return badge(ratedAs(record.reward), record.reward > 0.5 ? "good" : "bad");
 }
 
 function idLink(id) {
@@ -101,10 +103,12 @@ function eventLine(event) {
   const about = [
     event.kind,
     status?.replace("_", " ") ?? (ids && `${ids.length} found`),
-    reward !== undefined && (corrected ? "corrected" : `rated ${reward}`),
+    reward !== undefined && (corrected ? "corrected" : ratedAs(reward)),
     policy ?? (reward === undefined && event.reason),
   ];
-  const time = el("time.quiet", new Date(event.at).toLocaleTimeString("en-GB"));
+  const at = new Date(event.at);
+  const today = at.toDateString() === new Date().toDateString();
+  const time = el("time.quiet", today ? at.toLocaleTimeString("en-GB") : event.at.slice(0, 10));
   const line = el(
     "li.event",
     time,

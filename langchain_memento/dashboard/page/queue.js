@@ -1,6 +1,6 @@
 // The queue of unrated answers, and rating by keyboard.
 
-const queue = { answers: [], current: null, card: null, unfinished: false };
+const queue = { answers: [], current: null, controls: null, unfinished: false };
 
 function controls(record, afterwards) {
   const box = Object.assign(el("textarea"), { placeholder: "A good answer", rows: 2, dir: "auto" });
@@ -45,7 +45,7 @@ function controls(record, afterwards) {
     "div.row",
     action("g", "button.good", () => rate(1), "Good"),
     action("b", "button.bad", () => rate(0), "Bad"),
-    action("c", "button", correct, "Correct"),
+    action("c", "button", correct, "Write a correction"),
   );
   return el("div.controls", buttons, editor, problem);
 }
@@ -54,6 +54,7 @@ function afterRating(record) {
   fill("rated", "Saved: ", rating(record), " ", idLink(record.id), " Open it to change that.");
   queue.answers = queue.answers.filter((one) => one.record.id !== record.id);
   select(queue.answers.includes(queue.current) ? queue.current : queue.answers[0]);
+  if (asked.search) search();
   refresh();
 }
 
@@ -65,23 +66,24 @@ function opinion({ record, best }) {
 }
 
 function select(answer) {
-  if (answer !== queue.current || !queue.card) {
-    const steps = answer?.record.steps;
-    queue.card = answer && el(
-      "article.card",
-      heading(answer.record, `${percent(answer.sureness)} sure`),
-      answer.before.length > 0 &&
-        el("dl.quiet", answer.before.map((turn) => said(turn.speaker, turn.text))),
-      texts(answer.record),
-      steps && el("dl.quiet", said("Steps", JSON.stringify(steps))),
-      opinion(answer),
-      controls(answer.record, afterRating),
-    );
+  if (answer?.record.id !== queue.current?.record.id) {
+    queue.controls = answer && controls(answer.record, afterRating);
   }
   queue.current = answer;
-  const focused = document.activeElement;
-  fill("queue", queue.answers.map((one) => (one === answer ? queue.card : waiting(one))));
-  focused.focus({ preventScroll: true });
+  fill("queue", queue.answers.map((one) => (one === answer ? card(one) : waiting(one))));
+}
+
+function card(answer) {
+  const { record, sureness, before } = answer;
+  return el(
+    "article.card",
+    heading(record, `${percent(sureness)} sure`),
+    before.length > 0 && el("dl.quiet", before.map((turn) => said(turn.speaker, turn.text))),
+    texts(record),
+    record.steps && el("dl.quiet", said("Steps", JSON.stringify(record.steps))),
+    opinion(answer),
+    queue.controls,
+  );
 }
 
 function waiting(answer) {
@@ -94,13 +96,14 @@ function showQueue({ answers, weighed, total }) {
   queue.unfinished = weighed < total;
   const progress = queue.unfinished ? ` (${number(weighed)} weighed so far)` : "";
   fill("queue-count", total > 0 && `${number(total)}, least sure first${progress} · J K to move`);
+  if (queue.controls?.querySelector("textarea:focus")) return;
   // The answer on show stays there, so that a key never rates one that has not been read.
-  const { current } = queue;
-  const others = answers.filter((one) => one.record.id !== current?.record.id);
-  const stays = current && (others.length < answers.length || answers.length < total);
-  const place = stays ? queue.answers.indexOf(current) : 0;
-  queue.answers = stays ? others.toSpliced(place, 0, current) : answers;
-  select(queue.answers[Math.min(place, queue.answers.length - 1)]);
+  const place = Math.max(queue.answers.indexOf(queue.current), 0);
+  const same = answers.find((one) => one.record.id === queue.current?.record.id);
+  const kept = same ?? (answers.length < total && queue.current);
+  const others = answers.filter((one) => one !== same);
+  queue.answers = kept ? others.toSpliced(place, 0, kept) : answers;
+  select(kept || answers[0]);
   if (!total) fill("queue", quiet("Nothing waits. Answers stored with record() come here."));
 }
 
