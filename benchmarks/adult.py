@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from benchmarks.harness import percent
 from examples.adult_income import encoded, load, logistic_regression
 from langchain_memento.tabular import MementoClassifier
 
-MODELS = {
+MODELS: dict[str, Callable[[], Any]] = {
     "label-encoded": lambda: logistic_regression(one_hot=False),
     "one-hot": lambda: logistic_regression(one_hot=True),
     "boosting": lambda: make_pipeline(
@@ -61,11 +62,9 @@ def around(model: Any, data: Split) -> dict[str, dict[str, float]]:
     rows = {"static": {"accuracy": percent(static)}}
     with MementoClassifier(model).fit(data.stored, data.stored_labels) as memory:
         rows["memento"] = compared(memory.predict(data.asked) == data.asked_labels, static)
-        for name, settings in {
-            "simple rule": {"method": "nearest"},
-            "cosine gate alone": {"min_confidence": 0},
-        }.items():
-            predicted = memory.set_params(**settings).predict(data.asked)
+        for name, least in (("simple rule", None), ("cosine gate alone", 0)):
+            memory.set_params(method="nearest", min_confidence=least)
+            predicted = memory.predict(data.asked)
             rows[name] = compared(predicted == data.asked_labels, static)
     with MementoClassifier(model, method="nearest", mistakes_only=True) as memory:
         predicted = memory.fit(data.stored, data.stored_labels).predict(data.asked)

@@ -57,7 +57,7 @@ def cell(column: str, text: str) -> int | str | None:
 
 def load(source: str) -> tuple[pd.DataFrame, "pd.Series[Any]"]:
     """Rows in the order of `COLUMNS`. A title or a header above them is skipped."""
-    text, rows = read_text(source), []
+    text, rows = read_text(source), list[list[int | str | None]]()
     lines = csv.reader(
         text.splitlines(), delimiter=max(",;\t|", key=text.count), skipinitialspace=True
     )

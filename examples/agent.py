@@ -7,7 +7,7 @@ from langchain.agents import create_agent
 from langchain_core.tools import tool
 
 from langchain_memento import Exchange, Memento, MementoMiddleware
-from langchain_memento.cli.models import ModelOptions
+from langchain_memento.cli.models import chat_model
 
 BALANCES = {"checking": "$120", "savings": "$4,400"}
 
@@ -25,7 +25,7 @@ def judge(exchange: Exchange) -> bool | None:
     return any(amount in exchange.output for amount in BALANCES.values())
 
 
-_, model = ModelOptions().load()  # or any LangChain chat model
+model = chat_model()  # or any LangChain chat model
 memory = Memento()  # give it a path to keep what it learns
 ana = memory.for_user("ana")
 agent = create_agent(

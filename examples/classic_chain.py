@@ -4,9 +4,9 @@ from langchain_classic.chains import LLMChain
 from langchain_core.prompts import ChatPromptTemplate
 
 from langchain_memento import Memento, MementoMemory
-from langchain_memento.cli.models import ModelOptions
+from langchain_memento.cli.models import chat_model
 
-_, model = ModelOptions().load()  # or any LangChain chat model
+model = chat_model()  # or any LangChain chat model
 memory = Memento()  # give it a path to keep what it learns
 prompt = ChatPromptTemplate(
     [("system", "You work at a bank. Be brief."), ("human", "{history}\n\n{input}")]

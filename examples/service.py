@@ -18,7 +18,7 @@ from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel
 
 from langchain_memento import Memento, MementoError, with_memento
-from langchain_memento.cli.models import ModelOptions
+from langchain_memento.cli.models import chat_model
 
 
 class Question(BaseModel):
@@ -38,7 +38,7 @@ class Rewording(BaseModel):
 
 @asynccontextmanager
 async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-    _, app.state.model = ModelOptions().load()  # or any LangChain chat model
+    app.state.model = chat_model()  # or any LangChain chat model
     with Memento(os.environ.get("MEMENTO_DB", "service.db")) as app.state.memory:
         yield
 

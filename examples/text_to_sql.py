@@ -7,7 +7,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.prompts import ChatPromptTemplate
 
 from langchain_memento import Exchange, Memento, with_memento
-from langchain_memento.cli.models import ModelOptions
+from langchain_memento.cli.models import chat_model
 
 SCHEMA = "CREATE TABLE orders (customer TEXT, cents INTEGER, state INTEGER)"
 shop = sqlite3.connect(":memory:")
@@ -34,7 +34,7 @@ def judge(exchange: Exchange) -> float | None:
     return 0 if isinstance(run(exchange.output), sqlite3.Error) else None
 
 
-_, model = ModelOptions().load()  # or any LangChain chat model
+model = chat_model()  # or any LangChain chat model
 memory = Memento(window=0)  # each question stands alone; give it a path to keep what it learns
 prompt = ChatPromptTemplate(
     [("system", f"Reply with one SQLite query.\n{SCHEMA}"), ("human", "{question}")]

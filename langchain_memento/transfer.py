@@ -14,7 +14,7 @@ from langchain_core.embeddings import Embeddings
 from langchain_memento.embeddings import Embedder, Signature
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.records import Scope
-from langchain_memento.reembed import _reembed_view
+from langchain_memento.reembed import reembed_view
 from langchain_memento.store import dump
 from langchain_memento.store.dump import Entry
 from langchain_memento.store.store import Store
@@ -182,4 +182,4 @@ def _match_model(
     except InvalidValueError:
         embedder.signature(ours).require(ours)
         for scope in scopes:
-            _reembed_view(transaction, embedder, scope)
+            reembed_view(transaction, embedder, scope)

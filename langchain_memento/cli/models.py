@@ -148,6 +148,11 @@ class ModelOptions:
         )
 
 
+def chat_model() -> "BaseChatModel":
+    """The model of the first key in the environment, or else the local one."""
+    return ModelOptions().load(choose(None, None))
+
+
 def choose(model: str | None, api_key: str | None) -> Choice:
     head, _, rest = (model or "").partition(":")
     if head == "local":

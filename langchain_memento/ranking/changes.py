@@ -174,7 +174,7 @@ def _likeliest(cases: History, starts: Integers) -> list[Condition]:
     for column, (bins, (ordered, size)) in enumerate(zip(cases.bins, cases.shapes, strict=True)):
         counts = np.bincount(bins * width + cells, minlength=size * width).reshape(size, width)
         choices, costs = _choices(counts.reshape(size, -1, 2).astype(np.float64), ordered)
-        chosen = (choices @ counts.astype(np.float64)).reshape(len(choices), -1, 2)
+        chosen = np.asarray(choices @ counts, np.float64).reshape(len(choices), -1, 2)
         evidence = _evidence(chosen).max(axis=1) - costs
         n = evidence.argmax()
         best.append((evidence[n], Condition(column, choices[n], costs[n])))

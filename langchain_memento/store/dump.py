@@ -33,7 +33,7 @@ def entries(snapshot: Snapshot, scopes: Sequence[Scope]) -> Iterator[Entry]:
     for view in views:
         yield _view(snapshot, view)
     listed = f"({', '.join(map(str, views or [0]))})"
-    columns = ("pk AS ref", "view", *RECORD, *MOMENTS)
+    columns: Sequence[str] = ("pk AS ref", "view", *RECORD, *MOMENTS)
     for record in _select(snapshot, columns, f"records WHERE view IN {listed} ORDER BY pk"):
         yield {"entry": "record", **record, **_parts(snapshot, record)}
     yield from _links(snapshot, listed)

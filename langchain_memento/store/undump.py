@@ -14,7 +14,7 @@ from langchain_memento.errors import InvalidValueError
 from langchain_memento.records import Scope
 from langchain_memento.store.dump import EVENT, JSON, MOMENTS, RATING, RECORD, TIMES, Entry
 from langchain_memento.store.rows import Fit, family
-from langchain_memento.store.transaction import Transaction, _json
+from langchain_memento.store.transaction import Transaction, to_json
 
 
 @dataclass
@@ -115,7 +115,7 @@ class Undump:
     def _add(self, table: str, values: Entry, **more: object) -> int:
         row = values | more
         statement = f"INSERT INTO {table} ({', '.join(row)}) VALUES (?{', ?' * (len(row) - 1)})"
-        return self._db._insert(statement, tuple(row.values()))
+        return self._db.insert_row(statement, tuple(row.values()))
 
     def _new_ratings(self, pk: int, ratings: list[Entry]) -> list[Entry]:
         query = f"SELECT {', '.join(RATING)} FROM ratings WHERE record = ?"
@@ -195,6 +195,6 @@ def _stored(entry: Entry, names: Sequence[str]) -> Entry:
     def stored(name: str, value: Any) -> Any:
         if value is not None and name in TIMES:
             return checks.moment(value)
-        return _json(value) if name in JSON else value
+        return to_json(value) if name in JSON else value
 
     return {name: stored(name, entry[name]) for name in names}

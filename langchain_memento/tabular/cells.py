@@ -40,7 +40,7 @@ def as_frame(X: Any, columns: Sequence[str] | None) -> pd.DataFrame:
         if X.shape[1] != width:
             raise InvalidValueError(f"X has {X.shape[1]} columns, but {width} are expected")
         values = X.toarray() if sparse.issparse(X) else np.asarray(X)
-        return _typed(pd.DataFrame(values, columns=columns))
+        return _typed(pd.DataFrame(values, columns=None if columns is None else list(columns)))
     names = names_of(X)
     wanted = names if columns is None else columns
     if list(wanted) == list(map(str, range(len(names)))) and set(wanted).isdisjoint(names):

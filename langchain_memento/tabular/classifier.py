@@ -125,7 +125,7 @@ class MementoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             truth = memory.model.truth(y, len(ours))
             right = np.select([truth == ours, truth == theirs], ["memory", "model"], "neither")
             columns |= {"truth": self.classes_[truth], "right": right}
-        return pd.DataFrame(columns, index=rows.frame.index).loc[ours != theirs]
+        return pd.DataFrame(columns, index=rows.frame.index).iloc[np.flatnonzero(ours != theirs)]
 
     def explain(
         self, row: Any, *, background: Any = None, num_features: int = 10, num_samples: int = 2000
@@ -150,7 +150,7 @@ class MementoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def close(self) -> None:
         """Release the database. With no `location`, the cases go with it."""
         with _OPENING:
-            if memory := vars(self).pop("_memory", None):
+            if memory := self.__dict__.pop("_memory", None):
                 memory.bank.close()
 
     def __enter__(self) -> Self:
@@ -197,7 +197,7 @@ class MementoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             method = _METHODS[self.method]
             if memory is None or memory.bank.address != (self.location, self.name):
                 memory = CaseMemory(FrozenModel(self.model), Bank(self.location, self.name), method)
-                if carried := vars(self).pop("_carried", None):
+                if carried := self.__dict__.pop("_carried", None):
                     memory.bank.write(carried, replace=False)
             elif memory.model.model is not self.model or memory.method is not method:
                 memory = CaseMemory(FrozenModel(self.model), memory.bank, method)

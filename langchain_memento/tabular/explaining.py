@@ -33,7 +33,7 @@ def weights(
     found = np.array([_lime(rows, pool, predict, label, samples) for predict in predictors])
     heaviest = np.argsort(-np.abs(found).max(axis=0), kind="stable")[:features].tolist()
     shown = ["missing" if pool[0][n] is None else rows.frame.iat[0, n] for n in heaviest]
-    names = [f"{rows.columns[n]} = {value}" for n, value in zip(heaviest, shown, strict=True)]
+    names = [f"{rows.columns[n]} = {value!s}" for n, value in zip(heaviest, shown, strict=True)]
     return [dict(zip(names, each.tolist(), strict=True)) for each in found[:, heaviest]]
 
 
@@ -58,7 +58,7 @@ def _lime(
         random, donors = np.random.default_rng(0), np.zeros(marks.shape, np.int64)
         for column, marked in enumerate(marks.T > 0):
             donors[marked, column] = random.choice(np.flatnonzero(unlike[:, column]), marked.sum())
-        changed = [[pool[n][column] for column, n in enumerate(row)] for row in donors.tolist()]
+        changed = [[pool[n][column] for column, n in enumerate(row)] for row in list(donors)]
         return predict(rows.like(changed))
 
     # Three cells in four are kept, so that the samples stay near the row, where memory speaks.

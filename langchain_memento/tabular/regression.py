@@ -24,7 +24,8 @@ def _scale(vectors: Vectors, sample: Integers) -> float:
     if len(sample) < _SPACINGS / 2:
         return 1.0
     distances, _ = faiss.knn(vectors[sample], vectors, 2)
-    return float(_WIDEST_SPACING / np.sqrt(max(np.median(distances[:, 1]), _WIDEST_SPACING**2)))
+    usual = float(np.sqrt(np.median(distances[:, 1])))
+    return _WIDEST_SPACING / max(usual, _WIDEST_SPACING)
 
 
 class Regression:

@@ -87,7 +87,7 @@ def test_replay_shows_memory_as_it_stood_at_every_point_less_what_was_forgotten(
             clock.wait(1)
         gone = next(r.id for *_, records in stood for r in records if r.kind == "case")
         memory.forget(gone)
-        for seq, at, records in stood:
+        for seq, _, records in stood:
             kept = [record for record in records if gone not in (record.id, record.case_id)]
             assert memory.replay(seq) == kept
         times = {at: seq for seq, at, _ in stood}
