@@ -18,5 +18,5 @@ test: install
 .venv/installed: pyproject.toml constraints.txt
 	@echo "Installing into .venv; the first time takes a few minutes."
 	$(PYTHON) -m venv .venv
-	$(INSTALL) --editable ".[agents,classic,dashboard,onnx,tabular,dev]"
+	$(INSTALL) --editable ".[agents,classic,dashboard,onnx,postgres,tabular,dev]"
 	touch $@

@@ -10,11 +10,11 @@ from scipy.special import log_softmax
 from benchmarks import data, harness
 from benchmarks.harness import CachedEmbeddings, percent, progress
 from langchain_memento import Memento
-from langchain_memento.index.turns import TurnIndex
+from langchain_memento.index.pool import gather
 from langchain_memento.ranking import turns
 from langchain_memento.ranking.overlap import Floats
 from langchain_memento.recall.query import prepare
-from langchain_memento.recall.turns import turn_query
+from langchain_memento.recall.turns import index_for, turn_query
 from langchain_memento.records import Scope
 
 PULL = 2.0
@@ -31,13 +31,14 @@ def _questions(
         for probe in progress(conversation.probes, "questions"):
             query = prepare(engine, Scope(), probe.question, None, None)
             asked = turn_query(engine, query)
-            with engine.indexes.current(Scope(), TurnIndex, query.model.width) as index:
-                found = index.pool(asked, 10, {}, set())
+            with index_for(engine, query) as index:
+                found = gather(index, asked, 10, set())
             assert found
-            signals = turns.signals(found[1])
-            evidence = np.array([row.id in probe.evidence for row in found[0]]) / len(
-                probe.evidence
-            )
+            pks, pool = found[0][: len(found[1].around)].tolist(), found[1]
+            with engine.store.read() as snapshot:
+                rows = snapshot.seen_by_pk(Scope(), pks)
+            signals = turns.signals(pool)
+            evidence = np.array([rows[pk].id in probe.evidence for pk in pks]) / len(probe.evidence)
             questions.append((np.stack(list(signals.values()), axis=1), evidence))
     return list(signals), questions
 

@@ -10,8 +10,8 @@ from benchmarks import data, harness
 from benchmarks.data import Conversation, Probe
 from benchmarks.harness import CachedEmbeddings, percent, progress
 from langchain_memento import LocalReranker, Memento, language
+from langchain_memento.index import words
 from langchain_memento.index.vectors import VectorIndex
-from langchain_memento.index.words import WordIndex
 from langchain_memento.recall.prompt import estimate_tokens
 
 K = 10
@@ -59,13 +59,16 @@ def _faiss(conversation: Conversation, embeddings: CachedEmbeddings) -> Iterator
 
 
 def _bm25(conversation: Conversation) -> Iterator[list[str]]:
-    index, everything = WordIndex(), np.ones(len(conversation.turns), bool)
-    for turn in conversation.turns:
-        index.add(language.terms(_line(turn)))
+    index, texts = words.WordIndex(), [language.terms(_line(turn)) for turn in conversation.turns]
+    lengths = np.array([len(terms) for terms in texts])
+    for position, terms in enumerate(texts):
+        index.add(position, words.counted(terms))
     for probe in conversation.probes:
-        total = np.zeros(len(everything))
-        for _, positions, scores in index.search(language.terms(probe.question), everything):
-            total[positions] += scores
+        total = np.zeros(len(texts))
+        for term, repeats in words.counted(language.terms(probe.question)).items():
+            holders, counts = index.postings(term)
+            scores = words.saturated(counts, lengths[holders], lengths.mean())
+            total[holders] += repeats * words.rarity(len(holders), len(texts)) * scores
         yield [conversation.turns[i]["id"] for i in np.argsort(-total)[:K]]
 
 

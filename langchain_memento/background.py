@@ -5,10 +5,12 @@ import threading
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 
+from langchain_memento import forks
+
 logger = logging.getLogger("langchain_memento")
 
 
-class Background:
+class Background(forks.Aware):
     """One worker. A failure is logged, and kept in `error` for `stats()`.
 
     A second worker leaves that to the `first`.
@@ -17,6 +19,10 @@ class Background:
     def __init__(self, first: "Background | None" = None) -> None:
         self._first = first
         self.error: str | None = None
+        self.in_child()
+        super().__init__()
+
+    def in_child(self) -> None:
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="memento")
         self._waiting: set[Hashable] = set()
         self._timers: dict[str, threading.Timer] = {}
@@ -58,6 +64,13 @@ class Background:
     def report(self, name: str, error: Exception) -> None:
         (self._first or self).error = f"{name} failed: {type(error).__name__}: {error}"
         logger.error("%s failed", name, exc_info=error)
+
+    def wait(self) -> None:
+        """Until the jobs that were submitted so far are done."""
+        try:
+            self._worker.submit(int).result()
+        except RuntimeError:
+            logger.debug("there is no worker to wait for")
 
     def finish(self) -> None:
         with self._lock:

@@ -2,14 +2,15 @@
 
 import os
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 
 from langchain_core.embeddings import Embeddings
 
 from langchain_memento.background import Background
 from langchain_memento.embeddings import Embedder, Signature
-from langchain_memento.index.cache import IndexCache
+from langchain_memento.index.indexes import Indexes
 from langchain_memento.records import Scope
 from langchain_memento.retention import Retention
 from langchain_memento.store.rows import Read
@@ -41,10 +42,11 @@ class Engine:
         self.settings = settings
         self.embedder = Embedder(embeddings)
         self.store = Store(location, settings.retention)
-        self.indexes = IndexCache(self.store)
         self.background = Background()
+        self.indexes = Indexes(self.store, self.background)
         self.after_write: Callable[[Scope], None] | None = None
         self._signature: Signature | None = None
+        self._accepted: object = None
         # Also runs at exit, so a program that never closes still logs its last reads.
         self._close_store = weakref.finalize(self, self.store.close)
         with self.store.read() as snapshot:
@@ -54,21 +56,36 @@ class Engine:
 
     def signature(self) -> Signature:
         """Our embedding model, checked against the one that made the stored vectors."""
-        with self.store.read() as snapshot:
-            stored = _stored_signature(snapshot)
-        if self._signature is None:
-            self._signature = self.embedder.signature(stored)
-        if stored:
-            self._signature.require(stored)
-        return self._signature
+        with self.checked() as (_, signature):
+            return signature
 
-    def claim(self, transaction: Transaction) -> None:
+    @contextmanager
+    def checked(self) -> Iterator[tuple[Snapshot, Signature]]:
+        """A snapshot whose vectors are our model's."""
+        if self._signature is None:
+            with self.store.read() as snapshot:
+                stored = snapshot.setting("embedder")
+            self._signature = self.embedder.signature(stored and Signature(**stored))
+        with self.store.read() as snapshot:
+            self._require(snapshot)
+            yield snapshot, self._signature
+
+    def claim(self, transaction: Transaction) -> Signature:
         """Note our model with the first vectors, or refuse if another got there first."""
         assert self._signature
-        if stored := _stored_signature(transaction):
-            self._signature.require(stored)
-        else:
-            transaction.set_setting("embedder", asdict(self._signature))
+        if not self._require(transaction):
+            transaction.offer_setting("embedder", asdict(self._signature))
+            self._require(transaction)
+        return self._signature
+
+    def _require(self, snapshot: Snapshot) -> bool:
+        """Returns whether a model is noted."""
+        assert self._signature
+        stored = snapshot.setting("embedder")
+        if stored and stored is not self._accepted:
+            self._signature.require(Signature(**stored))
+            self._accepted = stored
+        return bool(stored)
 
     def note_read(self, read: Read) -> None:
         if self.store.note_read(read):
@@ -78,11 +95,6 @@ class Engine:
 
     def close(self) -> None:
         self.background.finish()
-        self.indexes.drop()
+        self.indexes.close()
         self.embedder.clear()
         self._close_store()
-
-
-def _stored_signature(snapshot: Snapshot) -> Signature | None:
-    stored = snapshot.setting("embedder")
-    return Signature(**stored) if stored else None

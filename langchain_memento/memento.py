@@ -63,7 +63,8 @@ class Memento:
     """A memory of turns and rated cases, safe across threads and processes.
 
     Args:
-        location: A SQLite file, made if missing. With none, nothing is kept on disk.
+        location: A SQLite file, made if missing, or a `postgresql://` URL. With none, nothing
+            is kept on disk.
         embeddings: Any LangChain `Embeddings`; all-MiniLM-L6-v2 by default.
         llm: Any chat model. Only `flush` uses it.
         window: How many of a session's last exchanges `context` gives as messages.

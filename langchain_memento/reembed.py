@@ -10,6 +10,8 @@ from langchain_memento.embeddings import Embedder
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.recall.query import Topic
 from langchain_memento.records import Scope
+from langchain_memento.store import address
+from langchain_memento.store.database import is_server
 from langchain_memento.store.rows import Relation
 from langchain_memento.store.store import Store
 from langchain_memento.store.transaction import Transaction
@@ -19,8 +21,8 @@ from langchain_memento.writing import embed
 def reembed(location: str | os.PathLike[str], embeddings: Embeddings | None) -> None:
     """One transaction, so a failure leaves the file on its old model."""
     embedder = Embedder(embeddings)
-    if not Path(location).expanduser().is_file():
-        raise InvalidValueError(f"there is no database at {location} to re-embed")
+    if not is_server(location) and not Path(location).expanduser().is_file():
+        raise InvalidValueError(f"there is no database at {address.shown(location)} to re-embed")
     store = Store(location)
     try:
         signature = embedder.signature(None)
@@ -35,6 +37,7 @@ def reembed(location: str | os.PathLike[str], embeddings: Embeddings | None) -> 
 def reembed_view(transaction: Transaction, embedder: Embedder, scope: Scope) -> None:
     transaction.remove_expired(scope)
     transaction.drop_fit(scope)
+    transaction.drop_indexes(scope)
     transaction.log_view(scope, "UPDATE", "reembed")
     follow_ups, last = [], None
     while rows := transaction.page(scope, None, last):

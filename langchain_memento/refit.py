@@ -3,17 +3,21 @@
 import random
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import islice
+
+import numpy as np
 
 from langchain_memento.engine import Engine
-from langchain_memento.index.cases import CaseIndex, Entry
+from langchain_memento.index.cases import CaseIndex
 from langchain_memento.ranking import fitting
-from langchain_memento.ranking.evidence import NEIGHBOURS, Neighbourhood, Vote
+from langchain_memento.ranking.evidence import NEIGHBOURS, Neighbour, Neighbourhood, Vote
 from langchain_memento.records import Scope
-from langchain_memento.store.rows import Fit, Row
+from langchain_memento.store.rows import Fit
 from langchain_memento.store.snapshot import Snapshot
 
 FIRST_FIT = 30
 _GROWTH = 1.5
+_BANK = 20_000  # the latest cases, which stand for a larger bank
 _SAMPLE = 600
 _STRANGER_EVERY = 4
 
@@ -28,50 +32,32 @@ def refit_if_due(engine: Engine, scope: Scope) -> None:
     with engine.store.read() as snapshot:
         if not is_due(snapshot, scope):
             return
+    with engine.checked() as (snapshot, model):
         state, outcomes = snapshot.state(scope), snapshot.outcomes(scope, _SAMPLE)
-    with engine.indexes.current(scope, CaseIndex, engine.signature().width) as index:
-        verdicts = {entry: vote for entry in index.entries.values() if (vote := _verdict(entry))}
-    successes = [vote for vote in verdicts.values() if vote.sign > 0]
-    fitted = fitting.fit(successes, _trials(engine, scope, verdicts), outcomes)
-    with engine.store.write() as transaction:
+        index = CaseIndex(model.width)  # its own, so that no request waits for it
+        latest = snapshot.changed(scope, index.kind, 0, snapshot.before_last_rated(scope, _BANK))
+        index.extend(islice(latest, _BANK))
+    bank = index.neighbours(np.arange(len(index.vectors)))
+    verdicts = [max(one.votes, key=lambda vote: (vote.sign > 0, vote.order)) for one in bank]
+    trials = _trials(index, bank, verdicts, model.unrelated)
+    fitted = fitting.fit([vote for vote in verdicts if vote.sign > 0], trials, outcomes)
+    with engine.store.write(scope) as transaction:
         if transaction.state(scope).epoch == state.epoch:
             transaction.set_fit(scope, Fit(state.ratings, asdict(fitted)))
 
 
-def _verdict(entry: Entry) -> Vote | None:
-    """The question's latest good vote, or else its latest."""
-    votes = (vote for votes in entry.votes.values() for vote in votes)
-    return max(votes, key=lambda vote: (vote.sign > 0, vote.order), default=None)
-
-
-def _trials(engine: Engine, scope: Scope, verdicts: dict[Entry, Vote]) -> Iterator[fitting.Trial]:
-    by_shape: dict[str, list[Entry]] = {}
-    for entry, vote in verdicts.items():
-        if vote.sign > 0:
-            by_shape.setdefault(vote.shape, []).append(entry)
-    sample = random.Random(0).sample(list(verdicts), min(len(verdicts), _SAMPLE))
-    for count, entry in enumerate(sample):
-        vote = verdicts[entry]
-        if near := _without(engine, scope, entry, {entry}):
-            yield fitting.Trial(near, vote)
-        if count % _STRANGER_EVERY or vote.sign < 0:
-            continue
-        if near := _without(engine, scope, entry, set(by_shape[vote.shape])):
-            yield fitting.Trial(near, vote, stranger=True)
-
-
-def _without(engine: Engine, scope: Scope, asked: Entry, out: set[Entry]) -> Neighbourhood | None:
-    def admits(entry: Entry, _: Row) -> bool:
-        return entry not in out
-
-    model = engine.signature()
-    # The lock is taken for one trial at a time, so that requests get their turn.
-    with engine.indexes.current(scope, CaseIndex, model.width) as index:
-        if index.entries_of(list(asked.votes)[:1]) != [asked]:
-            return None  # removed meanwhile, or the index was rebuilt
-        live = [entry for entry in out if entry.votes]
-        vector = index.vector(asked)
-        neighbours = index.neighbours(index.nearest(vector, NEIGHBOURS, admits, live), admits)
-    return (
-        Neighbourhood(asked.question, vector, neighbours, model.unrelated) if neighbours else None
-    )
+def _trials(
+    index: CaseIndex, bank: list[Neighbour], verdicts: list[Vote], unrelated: float
+) -> Iterator[fitting.Trial]:
+    """A question's verdict is its latest good vote, or else its latest."""
+    shapes = np.array([vote.shape * (vote.sign > 0) for vote in verdicts])
+    sample = random.Random(0).sample(range(len(bank)), min(len(bank), _SAMPLE))
+    for count, place in enumerate(sample):
+        asked, vote = bank[place], verdicts[place]
+        others = {False: np.arange(len(bank)) != place}
+        if count % _STRANGER_EVERY == 0 and vote.sign > 0:
+            others[True] = shapes != vote.shape
+        for stranger, allowed in others.items():
+            if found := [bank[i] for i in index.vectors.search(asked.vector, NEIGHBOURS, allowed)]:
+                near = Neighbourhood(asked.question, asked.vector, found, unrelated)
+                yield fitting.Trial(near, vote, stranger)

@@ -27,6 +27,7 @@ from langchain_memento.store.snapshot import Snapshot
 from langchain_memento.store.transaction import Transaction
 
 _EMBEDDED = ("text", "input", "output")
+_MANY = 2048  # records, which a read would take a fifth of a second to index
 
 
 def embed(embedder: Embedder, records: Sequence[Draft | Row]) -> list[dict[str, Vectors]]:
@@ -64,12 +65,15 @@ class Writer:
         self._engine, self._scope = engine, scope
 
     @contextmanager
-    def transaction(self, *, upkeep: bool = False) -> Iterator[Transaction]:
+    def transaction(self, *, upkeep: bool = False, tenant: bool = False) -> Iterator[Transaction]:
         """For records that `embed` has prepared. Upkeep's own writes set off no more upkeep."""
-        with self._engine.store.write() as transaction:
-            self._engine.claim(transaction)
+        with self._engine.store.write(self._scope, tenant=tenant) as transaction:
+            model = self._engine.claim(transaction)
             transaction.remove_expired(self._scope)
             yield transaction
+            written = transaction.state(self._scope).unconsolidated
+        if (written % _MANY) + sum(map(len, transaction.inserted.values())) >= _MANY:
+            self._engine.indexes.keep_up(self._scope, model.width)
         if self._engine.after_write and not upkeep:
             self._engine.after_write(self._scope)
 
@@ -177,7 +181,7 @@ class Writer:
         if rating.correction:
             self._engine.signature()
             vectors["correction"] = self._engine.embedder.gists([rating.correction])[0]
-        with self._engine.store.write() as transaction:
+        with self._engine.store.write(scope) as transaction:
             if vectors:
                 self._engine.claim(transaction)
             row = _require_case(transaction, scope, id)
@@ -202,7 +206,7 @@ class Writer:
         with self._engine.store.read() as snapshot:
             source = _require_case(snapshot, scope, id)
         draft, verbatim = sharing.published(self._engine.embedder, source, input, output, options)
-        with self.transaction() as transaction:
+        with self.transaction(tenant=True) as transaction:
             if not transaction.by_pk(scope, [source.pk]):
                 raise NotFoundError(f"the case {id!r} was removed while it was being published")
             transaction.remove_expired(shared)
@@ -215,7 +219,7 @@ class Writer:
         return draft.id
 
     def clear_window(self, session: str) -> None:
-        with self._engine.store.write() as transaction:
+        with self._engine.store.write(self._scope) as transaction:
             transaction.clear_window(self._scope, session)
 
     def forget(self, id: str) -> None:
@@ -224,7 +228,7 @@ class Writer:
             summarised = chores.has_summaries(snapshot, scope)
         if summarised:
             self._engine.signature()
-        with self._engine.store.write() as transaction:
+        with self._engine.store.write(scope, tenant=True) as transaction:
             freed = removal.forget(transaction, scope, id)
             if freed is None:
                 raise NotFoundError(
@@ -235,13 +239,16 @@ class Writer:
             rows = transaction.by_pk(scope, freed, history=True)
             for row, vectors in zip(rows, embed(self._engine.embedder, rows), strict=True):
                 removal.restore(transaction, row.pk, vectors)
+        self._engine.indexes.scrub(scope)
 
     def erase(self, *, everyone: bool) -> None:
         if not isinstance(everyone, bool):
             raise InvalidTypeError(f"everyone must be True or False, got {everyone!r}")
-        with self._engine.store.write() as transaction:
-            removal.erase(transaction, self._scope, everyone=everyone)
-        self._engine.indexes.drop(self._scope.tenant)
+        with self._engine.store.write(self._scope, tenant=True) as transaction:
+            erased = removal.erase(transaction, self._scope, everyone=everyone)
+        self._engine.indexes.erase(erased)
+        if not everyone:
+            self._engine.indexes.scrub(self._scope)  # its published copies have gone too
         self._engine.embedder.clear()
         self._engine.store.purge()
 

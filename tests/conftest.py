@@ -1,9 +1,67 @@
+import os
+import uuid
+from collections import defaultdict
+
 import pytest
 
 from examples.chatbot import local_model
 from langchain_memento import Memento
+from langchain_memento.index.server import ServerIndex
+from langchain_memento.store import store
+from langchain_memento.store.database import is_server
+from tests import postgres
 from tests.doubles import ScriptedModel, ToyEmbeddings
 from tests.openai_server import serve
+
+
+def pytest_generate_tests(metafunc):
+    """Every test runs on both databases, unless it is marked `stores`."""
+    marked = metafunc.definition.get_closest_marker("stores")
+    names = marked.args if marked else ("sqlite", "postgres")
+    metafunc.parametrize("database", names, indirect=True)
+
+
+@pytest.fixture(scope="session")
+def server():
+    with postgres.running() as running:
+        yield running
+
+
+@pytest.fixture(autouse=True)
+def database(request, monkeypatch):
+    """Off SQLite, each path that a test opens stands for a schema of its own on the server.
+
+    With "pgvector", the server searches every view as if it were large.
+    """
+    if request.param == "sqlite":
+        yield request.param
+        return
+    server, real_open = request.getfixturevalue("server"), store._open
+    urls, real_catch_up = defaultdict(server.new_url), ServerIndex.catch_up
+
+    def opened(location):
+        if not is_server(location):
+            location = urls[os.path.abspath(location) if location else uuid.uuid4()]
+        return real_open(location)
+
+    def catch_up(index, store, scope):
+        with store.read() as snapshot:
+            exists = snapshot.view(scope)
+        if exists:
+            index.build()
+        return real_catch_up(index, store, scope)
+
+    monkeypatch.setattr(store, "_open", opened)
+    if request.param == "pgvector":
+        monkeypatch.setattr(ServerIndex, "catch_up", catch_up)
+    yield request.param
+    server.drop_schemas()
+
+
+@pytest.fixture
+def location(request, database, path):
+    """For another process to open."""
+    return path if database == "sqlite" else request.getfixturevalue("server").new_url()
 
 
 @pytest.fixture

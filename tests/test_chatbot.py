@@ -3,7 +3,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.openai_server import KEY
+
+pytestmark = pytest.mark.stores("sqlite")
 
 CHATBOT = Path(__file__).parents[1] / "examples" / "chatbot.py"
 

@@ -4,6 +4,8 @@ import pytest
 
 from langchain_memento import Memento, MementoError, Wording
 
+pytestmark = pytest.mark.stores("sqlite")
+
 
 @pytest.mark.parametrize(
     ("call", "cause"),

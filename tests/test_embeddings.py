@@ -9,6 +9,8 @@ from langchain_huggingface import HuggingFaceEmbeddings
 from langchain_memento import LocalEmbeddings, Memento, MementoError, onnx_model
 from tests.doubles import ToyEmbeddings
 
+pytestmark = pytest.mark.stores("sqlite")
+
 
 @pytest.mark.parametrize("width", [256, 64])
 def test_another_model_is_refused_until_the_file_is_reembedded(path, toy, width):

@@ -14,6 +14,8 @@ from langchain_memento import Memento
 from tests.openai_server import KEY
 from tests.test_package import ROOT, examples
 
+pytestmark = pytest.mark.stores("sqlite")
+
 WIRE, FIX = "What does a wire transfer cost?", "A wire costs $8."
 
 

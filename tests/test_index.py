@@ -6,6 +6,8 @@ from langchain_memento import Memento
 from langchain_memento.index import cache
 from tests.doubles import ToyEmbeddings
 
+pytestmark = pytest.mark.stores("sqlite", "postgres", "pgvector")
+
 
 def test_forgotten_matches_leave_room_for_the_next(memory, path, toy):
     memory.add_turns({"text": f"card number {n}"} for n in range(20))
@@ -24,12 +26,12 @@ def test_forgotten_matches_leave_room_for_the_next(memory, path, toy):
 
 
 def test_the_cache_is_bounded_and_an_evicted_view_still_answers(memory, monkeypatch):
-    monkeypatch.setattr(cache, "CACHE_BYTES", 70_000)
+    monkeypatch.setattr(cache, "CACHE_BYTES", 120_000)
     for n in range(20):
         memory.for_user(str(n)).add_case("my number", f"number{n}")
     for n in [*range(20), 0]:
         assert memory.for_user(str(n)).suggest("my number").answer == f"number{n}"
-    assert memory._engine.indexes._bytes <= 70_000
+    assert memory._engine.indexes.cache._bytes <= 120_000
 
 
 QUESTIONS = st.sampled_from(["wire fee", "card fee", "lost card", "yes please"])
@@ -58,6 +60,6 @@ def test_an_index_that_caught_up_equals_one_built_afresh(steps):
                 memory.feedback(cases[n % len(cases)], n % 3 > 0, correction=correction)
             memory.context(question)
         scores, turns = answers()
-        memory._engine.indexes.drop()
+        memory._engine.indexes.cache.drop()
         assert answers() == (pytest.approx(scores, abs=1e-4), turns)
         assert turns == 2 * len(cases)

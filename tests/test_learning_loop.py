@@ -1,3 +1,5 @@
+import pytest
+
 """The product's claim, with the real embedder and the real local model."""
 
 from langchain_core.output_parsers import StrOutputParser
@@ -5,6 +7,8 @@ from langchain_core.prompts import ChatPromptTemplate
 
 from langchain_memento import Memento, with_memento
 from tests.doubles import ids
+
+pytestmark = pytest.mark.stores("sqlite")
 
 # The question, its correction, a rephrasing, and the word that a right answer holds.
 FACTS = [

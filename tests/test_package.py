@@ -11,9 +11,11 @@ import pytest
 import langchain_memento
 from tests.openai_server import KEY
 
+pytestmark = pytest.mark.stores("sqlite")
+
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    "errors records checks language background",
+    "errors records checks language background forks",
     "retention",
     "embeddings onnx_model ranking",
     "store",

@@ -2,6 +2,8 @@ import pytest
 
 from langchain_memento import ErasedError, Memento
 
+pytestmark = pytest.mark.stores("sqlite", "postgres", "pgvector")
+
 FEE = "What is the wire fee?"
 
 

@@ -7,6 +7,7 @@ import pytest
 from langchain_memento import Memento, MementoError, refit
 from langchain_memento.ranking import fitting
 from langchain_memento.recall.cases import parameters
+from langchain_memento.recall.query import prepare
 from langchain_memento.records import Scope
 
 PIN = "How do I reset my PIN?"
@@ -144,8 +145,8 @@ def test_feedback_refits_in_the_background_and_the_fit_is_kept(path, toy):
     with Memento(path, embeddings=toy) as memory:
         rate_many(memory.for_user("ana"))
     with Memento(path, embeddings=toy) as memory:
-        assert parameters(memory._engine, Scope(user="ana")).labels
-        assert not parameters(memory._engine, Scope(user="ben")).labels
+        assert parameters(prepare(memory._engine, Scope(user="ana"), "any", None, None)).labels
+        assert not parameters(prepare(memory._engine, Scope(user="ben"), "any", None, None)).labels
 
 
 def test_a_background_failure_is_visible(memory, monkeypatch):

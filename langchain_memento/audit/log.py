@@ -52,7 +52,7 @@ def _events(
     engine: Engine, scope: Scope, after: int, follow: bool, everyone: bool
 ) -> Iterator[Event]:
     while True:
-        with engine.store.read() as snapshot:
+        with engine.store.read_tenant(scope) if everyone else engine.store.read() as snapshot:
             page = history.page(snapshot, scope, after, everyone)
         if page:
             after = page[-1].seq

@@ -2,13 +2,13 @@
 
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from langchain_memento import language
 from langchain_memento.engine import Engine
 from langchain_memento.ranking import overlap
 from langchain_memento.recall.cases import RankedCases
-from langchain_memento.recall.query import Query, Topic
+from langchain_memento.recall.query import Query, Topic, embedded
 from langchain_memento.records import Recalled, Record, Scope
 from langchain_memento.store import overview
 from langchain_memento.store.rows import Relation, Row
@@ -78,7 +78,7 @@ class Queue:
         (row,) = found
         text, vector = row.body["input"], row.vectors["input"][0]
         topic = Topic(before) if before else None
-        query = Query(scope, 0, text, vector, topic, {}, self._engine.signature())
+        query = replace(embedded(self._engine, scope, text, vector, None, {}), topic=topic)
         best = next(iter(RankedCases(self._engine, query, 1).best(1, 0.0)), None)
         sureness = (best.confidence or 0.0) * self._agreement(row, best, query) if best else 0.0
         self._sureness[pk] = sureness

@@ -1,153 +1,245 @@
-"""A view's rated cases, grouped by question, so that repeats take one place in a search."""
+"""A view's rated cases in this process, grouped by question."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from itertools import islice
-from weakref import WeakValueDictionary
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby, islice
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
 from langchain_memento import language
-from langchain_memento.embeddings import unit
-from langchain_memento.index.cache import ViewIndex
-from langchain_memento.index.vectors import VectorIndex
-from langchain_memento.ranking.evidence import Answer, Neighbour, Question, Vote
+from langchain_memento.index import answers, keys, votes
+from langchain_memento.index.answers import Answers
+from langchain_memento.index.base import SavedIndex
+from langchain_memento.index.columns import (
+    Arrays,
+    Column,
+    Lists,
+    Mask,
+    Numbers,
+    Positions,
+    Texts,
+    emptied,
+)
+from langchain_memento.index.vectors import packed, unpacked
+from langchain_memento.index.votes import CASES_A_QUESTION, FAILURES_AN_ANSWER, Said, Sight
+from langchain_memento.ranking import evidence, overlap
+from langchain_memento.ranking.evidence import Neighbour, Question, Vote
 from langchain_memento.store.rows import Row, Vectors
 
-_CASES_A_QUESTION = 32
-_CORRECTIONS_AN_ANSWER = 8
+_SAME_FOLLOW_UP, _SAME_TOPIC = 0.35, 0.75
+# A question's live votes are found from its `last`, each by the next one's `earlier`.
+_QUESTION = np.dtype([("key", "i8"), ("last", "i4"), ("votes", "i4"), ("follow_up", "?")])
+_VOTE = np.dtype(
+    [
+        *[("case", "i8"), ("answer", "i4"), ("replaces", "i4"), ("sign", "f8"), ("at", "i8")],
+        *[("seq", "i8"), ("shape", "i8"), ("position", "i4"), ("question", "i4")],
+        *[("earlier", "i4"), ("failed_earlier", "i4"), ("corrected", "?"), ("alive", "?")],
+    ]
+)
+_CASE, _ANSWER, _REPLACES, _SIGN, _AT, _SEQ, _SHAPE, _POSITION = range(8)
+_QUESTION_OF, _EARLIER, _FAILED_EARLIER, _CORRECTED, _ALIVE = range(8, 13)
+_OVERRIDE = np.dtype([(name, "i8") for name in ("case", "shared", "at", "seq")])
+
+Stored = tuple[Any, ...]  # one of `_VOTE`
 
 
-@dataclass(eq=False)
-class Entry:
-    """A question and its cases' votes. A follow-up keeps its own vector and its topic's."""
-
-    question: Question
-    position: int
-    follow_up: tuple[Vectors, Vectors] | None
-    votes: dict[int, list[Vote]] = field(default_factory=dict)
-
-
-Admits = Callable[[Entry, Row], bool]
-
-
-def with_topic(vector: Vectors, topic: Vectors) -> Vectors:
-    return unit(vector + topic)
-
-
-class CaseIndex(ViewIndex):
+class CaseIndex(SavedIndex):
     kind = "case"
 
-    def __init__(self, width: int, epoch: int) -> None:
-        super().__init__(width, epoch)
-        self.entries: dict[str | int, Entry] = {}
-        self.overridden: dict[int, tuple[int, int]] = {}  # shared cases, and when
-        self.follow_ups: set[Entry] = set()
-        self._vectors = VectorIndex(width)
-        self._at: list[Entry] = []
-        self._entry_of: dict[int, Entry] = {}
-        self._answers: WeakValueDictionary[str, Answer] = WeakValueDictionary()
-        self._failures: dict[str, dict[int, Entry]] = {}
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
+        self._questions, self._by_key = Column(_QUESTION, edited=True), Numbers()
+        self._texts, self._features = Texts(), Lists(np.uint32)
+        self._votes, self._shapes = Column(_VOTE, edited=True), Lists(np.uint32)
+        self._answers, self._tags, self._last_failure = Answers(width), keys.Tags(), Numbers()
+        self._overrides = Column(_OVERRIDE, edited=True)
+        self._follow_ups = Column([("question", "i4"), ("negated", "?")])
+        self._follow_up_vectors = Column(np.int16, 2, width)  # what was said, and its topic
 
-    @staticmethod
-    def _key(row: Row) -> str | int:
-        return row.pk if row.body.get("follow_up") else language.canonical(row.body["input"])
-
-    def _add(self, row: Row) -> None:
+    def _add(self, row: Row) -> int:
         if row.overrides is not None:
-            self.overridden[row.overrides] = row.rated
-        if row.body.get("follow_up") and "topic" not in row.vectors:
-            return  # what it followed was forgotten
-        entry = self.entries.get(self._key(row)) or self._new_entry(row)
-        entry.votes[row.pk] = self._votes(row, entry.question)
-        self._entry_of[row.pk] = entry
-        for vote in entry.votes[row.pk]:
-            if vote.sign < 0:
-                self._failures.setdefault(vote.answer.key, {})[row.pk] = entry
+            self._overrides.append((row.pk, row.overrides, *row.rated))
+        said, first = votes.votes_of(row), len(self._votes)
+        if not said:
+            return -1
+        key, tags = votes.question_key(row), keys.tags(row.metadata)
+        question = self._by_key[key] if key in self._by_key else self._new_question(key, row)
+        for vote in said:
+            self._tags.add(self._add_vote(row, question, vote), tags)
+        return first
 
-    def _new_entry(self, row: Row) -> Entry:
-        vector, follow_up = row.vectors["input"], None
-        if "topic" in row.vectors:
-            follow_up = (vector[0], row.vectors["topic"][0])
-            vector = with_topic(vector, row.vectors["topic"])
-        entry = Entry(Question(row.body["input"]), self._vectors.add(vector)[0], follow_up)
-        self._at.append(entry)
-        self.entries[self._key(row)] = entry
+    def _new_question(self, key: int, row: Row) -> int:
+        text, follow_up = language.ends(row.body["input"]), "topic" in row.vectors
+        question = self._by_key[key] = self._questions.append((key, -1, 0, follow_up))
+        self._texts.add(text)
+        self._features.append(overlap.features(row.body["input"]))
+        self.vectors.add(votes.question_vector(row))
         if follow_up:
-            self.follow_ups.add(entry)
-        return entry
+            self.vectors.hide(question)
+            self._follow_ups.append((question, language.is_negated(text)))
+            both = np.concatenate([row.vectors["input"], row.vectors["topic"]])
+            self._follow_up_vectors.append(packed(both))
+        return question
 
-    def _votes(self, row: Row, question: Question) -> list[Vote]:
+    def _add_vote(self, row: Row, question: int, vote: Said) -> int:
         assert row.rating
-        output = self._answer(row.body["output"], row.vectors["output"])
-        if row.rating.correction is None:
-            sign = 2 * row.rating.reward - 1
-            return [Vote(row.pk, question, output, sign, row.rated)] if sign else []
-        right = self._answer(row.rating.correction, row.vectors["correction"])
-        # A retracted correction has no vector any more, and a bad vote goes by words alone.
-        wrong = [output, *(Answer(text, right.vector) for text in row.rating.retracted)]
-        votes = []
-        for answer in {answer.key: answer for answer in wrong}.values():
-            votes.append(Vote(row.pk, question, right, 1.0, row.rated, replaces=answer))
-            if answer.key != right.key:
-                votes.append(Vote(row.pk, question, answer, -1.0, row.rated))
-        return votes
+        position, failed_earlier = len(self._votes), -1
+        key, last, count, follow_up = self._questions.all[question].item()
+        self._questions.all[question] = (key, position, count + 1, follow_up)
+        if vote.sign < 0:
+            failure = votes.failure_key(vote.answer.key)
+            failed_earlier = self._last_failure.get(failure, -1)
+            self._last_failure[failure] = position
+        answer, replaces = (
+            self._answers.number(one, retracted=one.text in row.rating.retracted) if one else -1
+            for one in (vote.answer, vote.replaces)
+        )
+        shape = evidence.shape(vote.answer, row.body["input"])
+        self._shapes.append(overlap.hashed(language.ends(shape).split()))
+        return self._votes.append(
+            (
+                *(row.pk, answer, replaces, vote.sign, *row.rated, keys.key("shape", shape)),
+                *(position, question, last, failed_earlier, bool(row.rating.correction), True),
+            )
+        )
 
-    def _answer(self, text: str, vectors: Vectors) -> Answer:
-        return self._answers.setdefault(text, Answer(text, vectors[0]))
+    def _remove(self, pk: int, position: int) -> None:
+        overrides, stored = self._overrides.all, self._votes.all
+        overrides["case"][overrides["case"] == pk] = 0
+        while 0 <= position < len(stored) and stored["case"][position] == pk:
+            stored["alive"][position] = False
+            question = int(stored["question"][position])
+            self._questions.all["votes"][question] -= 1
+            if not self._questions.all["votes"][question]:
+                del self._by_key[int(self._questions.all["key"][question])]
+                self.vectors.hide(question)
+            position += 1
 
-    def _remove(self, row: Row) -> None:
-        if row.overrides is not None:
-            self.overridden.pop(row.overrides, None)
-        if entry := self._entry_of.pop(row.pk, None):
-            for vote in entry.votes.pop(row.pk):
-                if vote.sign < 0:
-                    del self._failures[vote.answer.key][row.pk]
-            if not entry.votes:
-                del self.entries[self._key(row)]
-                self.follow_ups.discard(entry)
-                self._vectors.remove(entry.position)
+    def overridden(self) -> dict[int, tuple[int, int]]:
+        return {shared: (at, seq) for case, shared, at, seq in self._overrides.all.tolist() if case}
 
-    def nearest(
-        self, vector: Vectors, count: int, admits: Admits, suspects: Iterable[Entry]
-    ) -> list[Entry]:
-        """The nearest questions. Only `suspects` are checked against `admits`, before the cut."""
-        allowed = np.ones(len(self._vectors), np.bool_)
-        for entry in suspects:
-            allowed[entry.position] = any(admits(entry, self.rows[pk]) for pk in entry.votes)
-        return [self._at[position] for position in self._vectors.search(vector, count, allowed)]
-
-    def vector(self, entry: Entry) -> Vectors:
-        return np.asarray(self._vectors.get(np.array([entry.position]))[0])
-
-    def entries_of(self, pks: Iterable[int]) -> list[Entry]:
-        return [self._entry_of[pk] for pk in pks if pk in self._entry_of]
-
-    def failures_of(self, answer_key: str) -> list[Entry]:
-        """The latest questions on which this answer was rated bad or corrected."""
-        failed = self._failures.get(answer_key, {})
-        return list(islice(reversed(failed.values()), _CORRECTIONS_AN_ANSWER))
-
-    def neighbours(self, entries: list[Entry], admits: Admits) -> list[Neighbour]:
-        """Copies that ranking can use without the lock, with each question's latest votes."""
-        if not entries:
+    def nearest(self, sight: Sight, vector: Vectors, count: int) -> list[Neighbour]:
+        if not self._by_key:
             return []
-        vectors = self._vectors.get(np.array([entry.position for entry in entries]))
-        found = []
-        for entry, vector in zip(entries, vectors, strict=True):
-            admitted = (pk for pk in reversed(entry.votes) if admits(entry, self.rows[pk]))
-            votes = [vote for pk in islice(admitted, _CASES_A_QUESTION) for vote in entry.votes[pk]]
-            if len(entry.votes) > _CASES_A_QUESTION:
-                votes += self._last_success(entry, admitted)
-            if votes:
-                found.append(
-                    Neighbour(entry.question, vector, sorted(votes, key=lambda v: v.order))
-                )
-        return found
+        tagged, allowed = self._masks(sight)
+        overridden = sum(pk in self._positions for pk in sight.overridden)
+        found = self.vectors.search(vector, count + overridden, allowed)
+        return self.neighbours(found, _admits(sight, tagged))[:count]
+
+    def failures(self, sight: Sight, answer_keys: Sequence[str]) -> list[Neighbour]:
+        failed = (islice(self._failed(key), FAILURES_AN_ANSWER) for key in answer_keys)
+        found = np.array(list({question: 0 for some in failed for question in some}), np.int64)
+        if not len(found):
+            return []
+        tagged, allowed = self._masks(sight)
+        seen = ~self._questions.all["follow_up"][found] if allowed is None else allowed[found]
+        return self.neighbours(found[seen], _admits(sight, tagged))
+
+    def _failed(self, answer_key: str) -> Iterator[int]:
+        position = self._last_failure.get(votes.failure_key(answer_key), -1)
+        while position >= 0:
+            vote = self._votes.all[position].item()
+            if vote[_ALIVE]:
+                yield vote[_QUESTION_OF]
+            position = vote[_FAILED_EARLIER]
+
+    def _masks(self, sight: Sight) -> tuple[Mask | None, Mask | None]:
+        """The votes that pass the filter, and the questions in sight; `None` for the usual."""
+        if not sight.tags and not (sight.follow_up and len(self._follow_ups)):
+            return None, None
+        questions, stored, tagged = self._questions.all, self._votes.all, None
+        allowed = ~questions["follow_up"]
+        if asked := sight.follow_up:
+            both = unpacked(self._follow_up_vectors.all)
+            cosines = np.einsum("fpd,pd->fp", both, np.array([asked.vector, asked.topic]))
+            alike = overlap.rescaled(cosines, asked.unrelated) >= (_SAME_FOLLOW_UP, _SAME_TOPIC)
+            same = alike.all(axis=1) & (self._follow_ups.all["negated"] == asked.negated)
+            allowed[self._follow_ups.all["question"][same]] = True
+        if sight.tags:
+            tagged = self._tags.holding(sight.tags, len(stored)) & stored["alive"]
+            allowed &= np.bincount(stored["question"][tagged], minlength=len(questions)) > 0
+        return tagged, allowed & (questions["votes"] > 0)
+
+    def neighbours(
+        self, questions: Positions, admits: Callable[[Stored], bool] | None = None
+    ) -> list[Neighbour]:
+        """Each of these questions that has a vote in sight, with its latest votes."""
+        stored = self._questions.all[questions]
+        chosen = [
+            [last]
+            if last[_EARLIER] < 0 and admits is None
+            else self._latest(last, count, admits or itemgetter(_ALIVE))
+            for last, count in zip(
+                self._votes.all[stored["last"]].tolist(), stored["votes"].tolist(), strict=True
+            )
+        ]
+        flat = [vote for some in chosen for vote in some]
+        said = self._answers.get({v[field] for v in flat for field in (_ANSWER, _REPLACES)} - {-1})
+        shapes = iter(self._shapes.at(np.array([vote[_POSITION] for vote in flat], np.int64)))
+        asked = map(
+            Question,
+            self._texts.texts(questions),
+            self._features.at(questions),
+            stored["key"].tolist(),
+        )
+        return [
+            Neighbour(
+                question,
+                vector,
+                [
+                    Vote(
+                        *(v[_CASE], question, said[v[_ANSWER]], v[_SIGN], (v[_AT], v[_SEQ])),
+                        *(said.get(v[_REPLACES]), v[_SHAPE], next(shapes)),
+                    )
+                    for v in some
+                ],
+            )
+            for question, vector, some in zip(
+                asked, self.vectors.get(questions), chosen, strict=True
+            )
+            if some
+        ]
+
+    def _latest(self, last: Stored, count: int, admits: Callable[[Stored], bool]) -> list[Stored]:
+        """The votes of a question's latest cases, oldest first."""
+        admitted = filter(admits, islice(self._back_from(last), count))
+        cases = (list(some)[::-1] for _, some in groupby(admitted, itemgetter(_CASE)))
+        found = [vote for some in islice(cases, CASES_A_QUESTION) for vote in some]
+        # A run of thumbs-downs must not push out the one case that has the right answer.
+        found += next((some for some in cases if any(vote[_SIGN] > 0 for vote in some)), [])
+        return sorted(found, key=itemgetter(_AT, _SEQ))
+
+    def _back_from(self, vote: Stored) -> Iterator[Stored]:
+        while True:
+            if vote[_ALIVE]:
+                yield vote
+            if vote[_EARLIER] < 0:
+                return
+            vote = self._votes.all[vote[_EARLIER]].item()
 
     @staticmethod
-    def _last_success(entry: Entry, older: Iterable[int]) -> list[Vote]:
-        """A run of thumbs-downs must not push out the one case that has the right answer."""
-        return next(
-            (entry.votes[pk] for pk in older if any(v.sign > 0 for v in entry.votes[pk])), []
-        )
+    def scrubbed(arrays: Arrays) -> Arrays:
+        stored, asked = arrays["votes"], arrays["questions"]["votes"] > 0
+        if stored["alive"].all():
+            return arrays
+        live, followed = stored[stored["alive"]], asked[arrays["follow_ups"]["question"]]
+        return {
+            **arrays,
+            **emptied(arrays, "texts", asked),
+            **emptied(arrays, "features", asked),
+            **emptied(arrays, "shapes", stored["alive"]),
+            **answers.only(arrays, "answers", np.append(live["answer"], live["replaces"])),
+            "vectors.fractions": arrays["vectors.fractions"] * asked[:, None],
+            "follow_up_vectors": arrays["follow_up_vectors"] * followed[:, None, None],
+        }
+
+
+def _admits(sight: Sight, tagged: Mask | None) -> Callable[[Stored], bool] | None:
+    def admits(vote: Stored) -> bool:
+        rated = sight.overridden.get(vote[_CASE])
+        # A user's thumbs-up on a shared answer must not hide its later correction.
+        stands = rated is None or (vote[_CORRECTED] and (vote[_AT], vote[_SEQ]) > rated)
+        return stands and (tagged is None or bool(tagged[vote[_POSITION]]))
+
+    return admits if sight.overridden or tagged is not None else None

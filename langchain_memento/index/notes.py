@@ -1,38 +1,38 @@
 """A view's facts, events, lessons and users' own kinds of record, by meaning and by words."""
 
-from array import array
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from langchain_memento import language
-from langchain_memento.index.cache import ViewIndex
-from langchain_memento.index.vectors import VectorIndex
-from langchain_memento.index.words import WordIndex
+from langchain_memento.index import words
+from langchain_memento.index.base import RowIndex
+from langchain_memento.index.columns import Column
 from langchain_memento.store.rows import Row, Vectors
 
+_NOTE = np.dtype([("pk", "i8"), ("kind", "i4"), ("chunk", "i4"), ("chunks", "i4")])
 
-class NoteIndex(ViewIndex):
+
+class NoteIndex(RowIndex):
     kind = "note"
 
-    def __init__(self, width: int, epoch: int) -> None:
-        super().__init__(width, epoch)
-        self._vectors, self._words = VectorIndex(width), WordIndex()
-        self._pks, self._kinds, self._sizes = array("q"), array("i"), array("i")  # by position
-        self._kind_numbers: dict[str, int] = {}
-        self._places: dict[int, tuple[int, range]] = {}
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
+        self._notes, self._words = Column(_NOTE), words.WordIndex()
+        self._kinds: dict[str, int] = {}
 
-    def _add(self, row: Row) -> None:
+    def _add(self, row: Row) -> int:
+        self._keep(row)
         # A lesson is also found by the questions that it was learnt from, its "input".
-        chunks = self._vectors.add(np.concatenate(list(row.vectors.values())))
-        self._words.add(language.terms(row.body["text"].replace("_", " ")))
-        self._places[row.pk] = (len(self._pks), chunks)
-        self._pks.append(row.pk)
-        self._kinds.append(self._kind_numbers.setdefault(row.kind, len(self._kind_numbers)))
-        self._sizes.append(len(chunks))
+        chunks = self.vectors.add(np.concatenate(list(row.vectors.values())))
+        kind = self._kinds.setdefault(row.kind, len(self._kinds))
+        position = self._notes.append((row.pk, kind, chunks.start, len(chunks)))
+        self._words.add(position, words.counted(language.terms(row.body["text"].replace("_", " "))))
+        return position
 
-    def _remove(self, row: Row) -> None:
-        self._kinds[self._places.pop(row.pk)[0]] = -1
+    def _remove(self, pk: int, position: int) -> None:
+        del self.rows[pk]
+        self._notes.all["kind"][position] = -1
 
     def search(
         self,
@@ -43,27 +43,32 @@ class NoteIndex(ViewIndex):
         admits: Callable[[Row], bool] | None,
     ) -> list[tuple[Row, float, float]]:
         """The best by either measure, each with its cosine and its share of the query's words."""
-        kinds, sizes = np.array(self._kinds), np.array(self._sizes)
-        alive = kinds >= 0
-        allowed = kinds == self._kind_numbers.get(kind, -2) if kind else alive.copy()
+        notes = self._notes.all
+        alive = notes["kind"] >= 0
+        allowed = notes["kind"] == self._kinds.get(kind, -2) if kind else alive.copy()
         for position in np.flatnonzero(allowed) if admits else ():
-            allowed[position] = admits is None or admits(self.rows[self._pks[position]])
+            allowed[position] = admits is None or admits(self.rows[notes["pk"][position]])
         if not allowed.any():
             return []
-        matches, shares = self._words.search(terms, alive), np.zeros(len(alive))
-        for rarity, positions, _ in matches:
-            shares[positions] += rarity / sum(match[0] for match in matches)
-        chunks = self._vectors.search(vector, count, np.repeat(allowed, sizes))
+        shares, total = np.zeros(len(notes)), 1e-12
+        for term in words.counted(terms):
+            holders, _ = self._words.postings(term)
+            rarity = words.rarity(int(alive[holders].sum()), self.count)
+            shares[holders] += rarity
+            total += rarity
+        chunks = self.vectors.search(vector, count, np.repeat(allowed, notes["chunks"]))
         worded = np.flatnonzero(shares * allowed)
         found = np.union1d(
-            np.searchsorted(sizes.cumsum(), chunks, side="right"),
+            np.searchsorted(notes["chunk"], chunks, side="right") - 1,
             worded[np.argsort(-shares[worded])[:count]],
         )
         return [
-            (self.rows[pk], float((self._of(pk) @ vector).max()), float(shares[position]))
-            for position in found
-            for pk in [self._pks[position]]
+            (
+                self.rows[pk],
+                float((self.vectors.get(first + np.arange(size)) @ vector).max()),
+                share,
+            )
+            for (pk, _, first, size), share in zip(
+                notes[found].tolist(), (shares[found] / total).round(9).tolist(), strict=True
+            )
         ]
-
-    def _of(self, pk: int) -> Vectors:
-        return self._vectors.get(np.array(self._places[pk][1]))

@@ -1,197 +1,171 @@
-"""A view's turns: by meaning, by words, and by their place in a session."""
+"""A view's turns in this process: by meaning, by words, and by their place in a session."""
 
-from bisect import bisect_left
-from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Sequence, Set
 
 import numpy as np
 
 from langchain_memento import language
-from langchain_memento.index.cache import ViewIndex
-from langchain_memento.index.vectors import Mask, Positions, VectorIndex
-from langchain_memento.index.words import WordIndex
-from langchain_memento.ranking import overlap
-from langchain_memento.ranking.overlap import Floats
-from langchain_memento.ranking.turns import TRAITS, Pool
+from langchain_memento.index import keys, words
+from langchain_memento.index.base import SavedIndex
+from langchain_memento.index.columns import Arrays, Column, Mask, Numbers, Positions, Texts
+from langchain_memento.index.pool import HOLDERS, Details, Holders, Totals, traits_of
+from langchain_memento.ranking.turns import TRAITS
 from langchain_memento.store.rows import Row, Vectors
 
-_FROM_EACH_SEARCH = 100
 _PLACE = np.dtype(
-    [(name, np.int64) for name in ("pk", "before", "after", "chunk", "chunks")]
-    + [("alive", np.bool_)]
+    [("pk", "i8"), *((name, "i4") for name in ("before", "after", "chunk", "chunks"))]
 )
 
 
-@dataclass(frozen=True)
-class TurnQuery:
-    vector: Vectors
-    terms: list[str]
-    speakers: Set[str]
-    period: tuple[int, int] | None
-    asks_for_time: bool
-    unrelated: float
-
-
-class TurnIndex(ViewIndex):
+class TurnIndex(SavedIndex):
     kind = "turn"
 
-    def __init__(self, width: int, epoch: int) -> None:
-        super().__init__(width, epoch)
-        self.speakers: dict[str, int] = {}
-        self._vectors, self._words = VectorIndex(width), WordIndex()
-        self._vector_sum = np.zeros(width)
-        # The last element is never used, so position -1 stands for "no turn" in both.
-        self._traits, self._places = np.zeros(16, TRAITS), self._blank_places(16)
-        self._count = 0
-        self._position: dict[int, int] = {}
-        self._sessions: dict[str | None, tuple[int, list[tuple[int, int, int]]]] = {}
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
+        self._traits, self._places = Column(TRAITS), Column(_PLACE, edited=True)
+        self._alive, self._turn_of = Column(np.bool_, edited=True), Column(np.int32)
+        self._words, self._tags = words.WordIndex(), keys.Tags()
+        self._speakers, self._speaker_names = Numbers(), Texts()
+        self._last = Numbers()  # each session's last turn, or -1
+        self._sums = Column(np.float64, edited=True)  # of the first chunks, and of the lengths
+        self._sums.extend(np.zeros(width + 1))
+        self._latest: int | None = None
+        self._out_of_order: set[int] = set()
 
-    @staticmethod
-    def _blank_places(count: int) -> Any:
-        places = np.zeros(count, _PLACE)
-        places["before"] = places["after"] = -1
-        return places
+    def extend(self, rows: Iterable[Row]) -> None:
+        super().extend(rows)
+        if self._out_of_order:
+            self._relink(list(self._out_of_order))
+            self._out_of_order.clear()
 
-    def _add(self, row: Row) -> None:
-        position = self._position[row.pk] = self._count
-        self._count += 1
-        if self._count == len(self._places):
-            self._traits = np.concatenate([self._traits, np.zeros(self._count, TRAITS)])
-            self._places = np.concatenate([self._places, self._blank_places(self._count)])
-        session, order = self._sessions.setdefault(row.session, (len(self._sessions), []))
-        at = bisect_left(order, (row.at, row.pk, position))
-        order.insert(at, (row.at, row.pk, position))
-        before = order[at - 1][2] if at else -1
-        after = order[at + 1][2] if at + 1 < len(order) else -1
-        chunks = self._vectors.add(row.vectors["text"])
-        self._vector_sum += row.vectors["text"][0]
-        self._places[position] = (row.pk, -1, -1, chunks.start, len(chunks), True)
-        self._join(before, position)
-        self._join(position, after)
-        text = row.body["text"]
-        terms = language.terms(text)
-        self._traits[position] = (
-            row.at,
-            session,
-            self.speakers.setdefault(row.body["speaker"], len(self.speakers)),
-            row.importance,
-            len(terms),
-            self._words.add(terms),
-            language.is_question(text),
-            language.tells_a_time(text),
-            language.tells_of_change(text),
-            before >= 0 and language.is_assent(text),
-        )
-
-    def _join(self, before: int, after: int) -> None:
+    def _add(self, row: Row) -> int:
+        place, terms = len(self._places), language.terms(row.body["text"])
+        traits = traits_of(row, len(terms), self._words.add(place, words.counted(terms)))
+        _, session, speaker, *_ = traits
+        chunks, before = self.vectors.add(row.vectors["text"]), self._last.get(session, -1)
+        self._places.append((row.pk, before, -1, chunks.start, len(chunks)))
+        self._turn_of.extend([place] * len(chunks))
+        self._traits.append(traits)
+        self._alive.append(True)
+        self._tags.add(place, keys.tags(row.metadata))
+        self._sums.all[:-1] += row.vectors["text"][0]
+        self._sums.all[-1] += len(terms)
+        self._last[session] = place
         if before >= 0:
-            self._places["after"][before] = after
-        if after >= 0:
-            self._places["before"][after] = before
+            self._places.all["after"][before] = place
+            if (self._traits.all["at"][before], self._places.all["pk"][before]) > (row.at, row.pk):
+                self._out_of_order.add(session)
+        if speaker not in self._speakers:
+            self._speakers[speaker] = self._speaker_names.add(row.body["speaker"])
+        if self._latest is not None:
+            self._latest = max(self._latest, row.at)
+        return place
 
-    def _remove(self, row: Row) -> None:
-        position = self._position.pop(row.pk)
-        place, order = self._places[position], self._sessions[row.session][1]
-        del order[bisect_left(order, (row.at, row.pk, position))]
-        self._join(place["before"], place["after"])
-        self._vector_sum -= self._vectors.get(np.array([place["chunk"]]))[0]
-        place["alive"] = False
-
-    def beside(self, row: Row, side: str) -> Row | None:
-        """The turn `"before"` or `"after"` this one in its session."""
-        position = self._places[side][self._position.get(row.pk, -1)]
-        return self.rows[int(self._places["pk"][position])] if position >= 0 else None
-
-    def chunks(self, row: Row) -> Vectors:
-        place = self._places[self._position[row.pk]]
-        return self._vectors.get(np.arange(place["chunk"], place["chunk"] + place["chunks"]))
-
-    def pool(
-        self, query: TurnQuery, count: int, wanted: Mapping[str, Any], hidden: Set[int]
-    ) -> tuple[list[Row], Pool] | None:
-        """At least `count` candidates, where there are so many, and what ranking needs."""
-        places, traits = self._places[: self._count], self._traits[: self._count]
-        allowed = places["alive"].copy()
-        allowed[[self._position[pk] for pk in hidden if pk in self._position]] = False
-        for pk, row in self.rows.items() if wanted else ():
-            allowed[self._position[pk]] &= row.matches(wanted)
-        if not count or not allowed.any():
-            return None
-        matches = self._words.search(query.terms, places["alive"])
-        candidates = self._candidates(query, matches, allowed, max(count, _FROM_EACH_SEARCH))
-        around = self._around(candidates)
-        members = np.concatenate([candidates, np.setdiff1d(around[around >= 0], candidates)])
-        row_of = np.full(self._count + 1, -1)
-        row_of[members] = np.arange(len(members))
-        words = np.zeros((len(members) + 1, len(matches)))  # the last row takes the rest
-        by_session = np.zeros(len(self._sessions))
-        for term, (_, positions, scores) in enumerate(matches):
-            words[row_of[positions], term] = scores
-            sessions = np.unique(traits["session"][positions])
-            by_session[sessions] += np.log((len(by_session) + 1) / (len(sessions) + 0.5))
-        vectors = self._best_chunks(members, query.vector)
-        usual = self._vector_sum @ query.vector / len(self.rows)
-        addressed = [self.speakers[name] for name in query.speakers if name in self.speakers]
-        return [self.rows[pk] for pk in places["pk"][candidates].tolist()], Pool(
-            traits=traits[members],
-            around=row_of[around],
-            vectors=vectors,
-            meaning=overlap.rescaled(vectors @ query.vector, query.unrelated),
-            usual_meaning=float(overlap.rescaled(usual, query.unrelated)),
-            words=words[:-1],
-            rarity=np.array([rarity for rarity, _, _ in matches]),
-            is_code=np.array([language.is_code(term) for term in query.terms], bool),
-            session_words=by_session[traits["session"][members]] / max(by_session.max(), 1e-9),
-            addressed=np.isin(traits["speaker"][members], addressed),
-            period=query.period,
-            asks_for_time=query.asks_for_time,
-            latest=int(traits["at"][places["alive"]].max()),
-        )
-
-    def _candidates(
-        self,
-        query: TurnQuery,
-        matches: Sequence[tuple[float, Positions, Floats]],
-        allowed: Mask,
-        count: int,
-    ) -> Positions:
-        """The best by meaning, by words and within the period, and the turns beside them."""
-        by_words = np.zeros(self._count)
-        for _, positions, scores in matches:
-            by_words[positions] += scores
-        worded = np.flatnonzero(by_words * allowed)[::-1]  # of equals, the latest
-        found = [
-            worded[np.argsort(-by_words[worded], kind="stable")[:count]],
-            self._nearest(query.vector, allowed, count),
+    def _relink(self, sessions: list[int]) -> None:
+        traits, places = self._traits.all, self._places.all
+        found = np.flatnonzero(np.isin(traits["session"], sessions) & self._alive.all)
+        found = found[
+            np.lexsort((places["pk"][found], traits["at"][found], traits["session"][found]))
         ]
-        if query.period:
-            at = self._traits["at"][: self._count]
-            dated = allowed & (at >= query.period[0]) & (at < query.period[1])
-            found.append(self._nearest(query.vector, dated, count))
-        best = np.concatenate(found)
-        widened = np.union1d(best, self._around(best)[:, 1:])
-        return np.asarray(widened[(widened >= 0) & allowed[widened]])
+        of = traits["session"][found]
+        joined = of[1:] == of[:-1]
+        places["before"][found] = np.append(-1, np.where(joined, found[:-1], -1))
+        places["after"][found] = np.append(np.where(joined, found[1:], -1), -1)
+        self._last.update(zip(of.tolist(), found.tolist(), strict=True))
 
-    def _nearest(self, vector: Vectors, allowed: Mask, count: int) -> Positions:
-        places = self._places[: self._count]
-        left, found = allowed.copy(), np.empty(0, np.int64)
-        while len(found) < count and left.any():  # one long turn's chunks may fill a search
-            chunks = self._vectors.search(vector, count, np.repeat(left, places["chunks"]))
-            turns = np.searchsorted(places["chunk"], chunks, side="right") - 1
-            left[turns] = False
-            found = np.union1d(found, turns)
+    def _remove(self, pk: int, position: int) -> None:
+        places, traits = self._places.all, self._traits.all[position]
+        _, before, after, chunk, chunks = places[position].item()
+        if before >= 0:
+            places["after"][before] = after
+        if after >= 0:
+            places["before"][after] = before
+        else:
+            self._last[int(traits["session"])] = before
+        self._sums.all[:-1] -= self.vectors.get(np.array([chunk]))[0]
+        self._sums.all[-1] -= traits["length"]
+        self._alive.all[position] = False
+        for one in range(chunk, chunk + chunks):
+            self.vectors.hide(one)
+        if traits["at"] == self._latest:
+            self._latest = None
+
+    def speakers(self) -> list[str]:
+        return self._speaker_names.texts(np.arange(len(self._speaker_names)))
+
+    def totals(self) -> Totals | None:
+        if not self.count:
+            return None
+        if self._latest is None:
+            self._latest = int(self._traits.all["at"][self._alive.all].max())
+        means = self._sums.all / self.count
+        return Totals(self.count, len(self._last), float(means[-1]), means[:-1], self._latest)
+
+    def places(self, pks: Set[int]) -> list[int]:
+        return [self._positions[pk] for pk in pks if pk in self._positions]
+
+    def holders(self, terms: Sequence[int], tags: Sequence[int]) -> list[Holders]:
+        traits, alive, found = self._traits.all, self._alive.all, []
+        passing = self._tags.holding(tags, len(alive)) & alive if tags else None
+        for term in terms:
+            places, counts = self._words.postings(term)
+            latest = alive[places[-HOLDERS:]]
+            total = len(places) * np.count_nonzero(latest) / max(len(latest), 1)
+            if passing is not None:
+                places, counts = places[passing[places]], counts[passing[places]]
+            elif not latest.all():
+                places, counts = places[alive[places]], counts[alive[places]]
+            places, counts = places[-HOLDERS:].astype(np.int64), counts[-HOLDERS:]
+            lengths, sessions = traits["length"][places], traits["session"][places]
+            found.append(Holders(total, places, counts, lengths, sessions))
         return found
 
-    def _around(self, positions: Positions) -> Positions:
-        before, after = self._places["before"], self._places["after"]
-        sides = [before[before[positions]], before[positions]]
-        return np.stack([*sides, after[positions], after[after[positions]]], axis=1)
+    def nearest(
+        self, vector: Vectors, count: int, tags: Sequence[int], period: tuple[int, int] | None
+    ) -> Positions:
+        allowed, turn_of, wanted = None, self._turn_of.all, count
+        if tags or period:
+            passing = self._tags.holding(tags, len(self._alive)) & self._alive.all
+            if period:
+                at = self._traits.all["at"]
+                passing &= (at >= period[0]) & (at < period[1])
+            allowed = passing[turn_of]
+        while True:  # one long turn's chunks may fill a search
+            chunks = self.vectors.search(vector, wanted, allowed)
+            found = list(dict.fromkeys(turn_of[chunks].tolist()))
+            if len(found) >= count or len(chunks) < wanted:
+                return np.array(found[:count], np.int64)
+            wanted *= 4
 
-    def _best_chunks(self, positions: Positions, vector: Vectors) -> Vectors:
-        places = self._places[positions]
-        best = self._vectors.get(places["chunk"])
-        for i in np.flatnonzero(places["chunks"] > 1):
-            chunks = self.chunks(self.rows[int(places["pk"][i])])
+    def around(self, places: Positions) -> Positions:
+        found = np.empty((len(places), 4), np.int64)
+        for side, near, far in (("before", 1, 0), ("after", 2, 3)):
+            links = self._places.all[side]
+            beside = found[:, near] = links[places]
+            found[:, far] = np.where(beside < 0, -1, links[beside])
+        return found
+
+    def passing(self, places: Positions, tags: Sequence[int]) -> Mask:
+        return np.asarray(self._tags.holding(tags, len(self._alive))[places])
+
+    def details(self, places: Positions, terms: Sequence[int], vector: Vectors) -> Details:
+        stored, traits = self._places.all.take(places), self._traits.all.take(places)
+        traits["follow_up"] &= stored["before"] >= 0
+        counts, wanted = np.zeros((len(places), len(terms))), places.astype(np.int32)
+        for column, term in enumerate(terms):
+            holders, held = self._words.postings(term)
+            if len(holders):
+                at = np.minimum(holders.searchsorted(wanted), len(holders) - 1)
+                counts[:, column] = held[at] * (holders[at] == wanted)
+        best = self.vectors.get(stored["chunk"])
+        for i in np.flatnonzero(stored["chunks"] > 1):
+            chunks = self.vectors.get(stored["chunk"][i] + np.arange(stored["chunks"][i]))
             best[i] = chunks[np.argmax(chunks @ vector)]
-        return best
+        return Details(stored["pk"], traits, counts, best)
+
+    @staticmethod
+    def scrubbed(arrays: Arrays) -> Arrays:
+        alive, vectors = arrays["alive"], arrays["vectors.fractions"]
+        if not alive.all():
+            vectors = vectors * alive[arrays["turn_of"], None]
+        return {**arrays, **words.sorted_out(arrays, "words", alive), "vectors.fractions": vectors}

@@ -1,58 +1,173 @@
-"""Exact search by cosine, through FAISS."""
+"""Search by cosine through FAISS: exact, until the vectors have been sorted into cells."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from langchain_memento.index.columns import Arrays, Column, Mask, Positions, Whole
 from langchain_memento.store.rows import Vectors
 
-Positions = NDArray[np.int64]
-Mask = NDArray[np.bool_]
+_UNIT = 32767  # vectors are kept as 16-bit fractions, which NumPy widens quickly
+_CELLS = 3  # times the root of the count
+_PROBES = 48
+_TRAINED_ON = 24  # vectors a cell
+_BATCH = 8192
 
 
-class VectorIndex:
-    """Vectors by position. A removed one keeps its place, and is never found."""
+def packed(vectors: Vectors) -> NDArray[np.int16]:
+    return np.asarray(np.rint(vectors * _UNIT), np.int16)
+
+
+def unpacked(fractions: NDArray[np.int16]) -> Vectors:
+    vectors = fractions.astype(np.float32)
+    vectors *= np.float32(1 / _UNIT)
+    return vectors
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """One query gains nothing from threads, and theirs would spin against torch's."""
+    import faiss
+
+    threads = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(threads)
+
+
+class Cells(NamedTuple):
+    """An inverted-file index of the first `len(of)` vectors. `of` has each one's cell."""
+
+    centres: Vectors
+    of: Positions
+    search: Any
+
+
+def sort_into_cells(fractions: NDArray[np.int16]) -> Cells:
+    """Slow, and needs no lock."""
+    import faiss
+
+    count, width = fractions.shape
+    cells = min(round(_CELLS * math.sqrt(count)), count)
+    sample = np.random.default_rng(0).permutation(count)[: _TRAINED_ON * cells]
+    means = faiss.Kmeans(width, cells, niter=8, spherical=True, min_points_per_centroid=1)
+    with _one_thread():
+        means.train(unpacked(fractions[sample]))
+        batches = (unpacked(fractions[at : at + _BATCH]) for at in range(0, count, _BATCH))
+        of = np.concatenate([means.index.assign(batch, 1)[:, 0] for batch in batches])
+    return _filled(np.asarray(means.centroids), of, fractions)
+
+
+def _filled(centres: Vectors, of: Positions, fractions: NDArray[np.int16]) -> Cells:
+    import faiss
+
+    count, width = centres.shape
+    nearest = faiss.IndexFlatIP(width)
+    nearest.add(centres)
+    search = faiss.IndexIVFScalarQuantizer(
+        nearest, width, count, faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT, False
+    )
+    search.is_trained = True
+    _fill(search, np.arange(len(of)), of, fractions)
+    return Cells(centres, of, search)
+
+
+def _fill(search: Any, positions: Positions, of: Positions, fractions: NDArray[np.int16]) -> None:
+    import faiss
+
+    order = np.argsort(of, kind="stable")
+    cells, starts = np.unique(of[order], return_index=True)
+    for cell, members in zip(cells.tolist(), np.split(positions[order], starts[1:]), strict=True):
+        codes = unpacked(fractions[members]).astype(np.float16).view(np.uint8)
+        search.invlists.add_entries(
+            cell, len(members), faiss.swig_ptr(members), faiss.swig_ptr(codes)
+        )
+    search.ntotal += len(positions)
+
+
+class VectorIndex(Whole):
+    """Vectors by position. A hidden one keeps its place, and is found only if `allowed`."""
 
     def __init__(self, width: int) -> None:
-        import faiss
-
-        self._index = faiss.IndexFlatIP(width)
-        self._alive = bytearray()
+        self.fractions = Column(np.int16, width)
+        self._shown = Column(np.uint8, edited=True)  # a bit each
+        self._centres, self._cell_of = Column(np.float32, width), Column(np.int64)
+        self._search: Any = None
 
     def __len__(self) -> int:
-        return len(self._alive)
+        return len(self.fractions)
+
+    @property
+    def bytes(self) -> int:
+        return super().bytes + self.fractions.bytes  # FAISS has a copy
+
+    @property
+    def has_outgrown_cells(self) -> bool:
+        return len(self) > 2 * (len(self._centres) / _CELLS) ** 2
 
     def add(self, vectors: Vectors) -> range:
-        self._index.add(vectors)
-        self._alive.extend(b"\1" * len(vectors))
-        return range(len(self) - len(vectors), len(self))
+        added = self.fractions.extend(packed(vectors))
+        if missing := (len(self) + 7) // 8 - len(self._shown):
+            self._shown.extend([255] * missing)
+        return added
 
-    def remove(self, position: int) -> None:
-        self._alive[position] = 0
+    def hide(self, position: int) -> None:
+        self._shown.all[position // 8] &= 255 - (1 << position % 8)
 
     def get(self, positions: Positions) -> Vectors:
-        # A view of FAISS's own buffer: `reconstruct_batch` would wake its thread pool.
-        import faiss
+        return unpacked(self.fractions.all[positions])
 
-        width = self._index.d
-        stored = faiss.rev_swig_ptr(self._index.get_xb(), len(self) * width)
-        return np.asarray(stored.reshape(-1, width)[positions])
+    def adopt(self, cells: Cells) -> None:
+        self._centres.restore({"": cells.centres.copy()})
+        self._cell_of.restore({"": cells.of.copy()})
+        self._search = cells.search
+
+    def restore(self, arrays: Arrays) -> None:
+        super().restore(arrays)
+        if len(self._centres):
+            self._search = _filled(self._centres.all, self._cell_of.all, self.fractions.all).search
 
     def search(self, vector: Vectors, count: int, allowed: Mask | None = None) -> Positions:
         """The nearest positions, best first. `allowed` applies before the cut."""
         import faiss
 
-        if not self._alive:
+        wanted = min(count, len(self) if allowed is None else int(np.count_nonzero(allowed)))
+        if not wanted:
             return np.empty(0, np.int64)
-        alive = np.frombuffer(bytes(self._alive), np.bool_)
-        bits = np.packbits(alive if allowed is None else alive & allowed, bitorder="little")
+        bits = self._shown.all if allowed is None else np.packbits(allowed, bitorder="little")
         selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
-        parameters = faiss.SearchParameters()
+        parameters, cells = faiss.SearchParametersIVF(), len(self._centres)
         parameters.sel = selector
-        # One query gains nothing from threads, and theirs would spin against torch's.
-        threads = faiss.omp_get_max_threads()
-        faiss.omp_set_num_threads(1)
-        try:
-            _, found = self._index.search(vector[None], min(count, len(self)), params=parameters)
-        finally:
-            faiss.omp_set_num_threads(threads)
-        return np.asarray(found[0][found[0] >= 0])
+        # The fewer are allowed, the more cells are read, so that as many vectors are compared.
+        probes = _PROBES * (1 if allowed is None else len(self) // int(np.count_nonzero(allowed)))
+        with _one_thread():
+            self._take_in()
+            while True:
+                parameters.nprobe = min(probes, cells)
+                found = self._search.search(vector[None], wanted, params=parameters)[1][0]
+                if found[-1] >= 0 or probes >= cells:
+                    return np.asarray(found[found >= 0])
+                probes *= 4
+
+    def _take_in(self) -> None:
+        """Give FAISS the vectors added since the last search, in batches."""
+        import faiss
+
+        fractions = self.fractions.all
+        if self._search is None:
+            self._search = faiss.IndexScalarQuantizer(
+                fractions.shape[1], faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT
+            )
+        for start in range(self._search.ntotal, len(self), _BATCH):
+            batch = unpacked(fractions[start : start + _BATCH])
+            if len(self._centres):
+                of = self._search.quantizer.assign(batch, 1)[:, 0]
+                _fill(self._search, np.array(self._cell_of.extend(of)), of, fractions)
+            else:
+                self._search.add(batch)

@@ -1,49 +1,108 @@
-"""BM25 over one view's texts."""
+"""Which of a view's texts hold each term, and BM25 over that."""
 
 import math
 from array import array
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from langchain_memento.index.vectors import Mask, Positions
+from langchain_memento.index import keys
+from langchain_memento.index.columns import Arrays, Mask, Part
 
 _SATURATION = 1.2
 _LENGTH_SHARE = 0.5
 _LONGEST = 4.0  # times the mean: a long turn is searched in chunks, so its length costs no more
+_BYTES_A_TERM = 200
+_NONE = np.empty(0, np.int32)
+
+Postings = tuple[NDArray[np.int32], NDArray[np.int32]]  # positions, ascending, and counts
 
 
-class WordIndex:
-    """Texts by position, in the order added."""
+def counted(terms: Sequence[str]) -> dict[int, int]:
+    """How often each term occurs, by its key."""
+    return {keys.key("term", term): count for term, count in Counter(terms).items()}
+
+
+def rarity(holders: float, total: int) -> float:
+    return math.log(1 + (max(total - holders, 0) + 0.5) / (holders + 0.5))
+
+
+def saturated(counts: NDArray[Any], lengths: NDArray[Any], mean: float) -> NDArray[np.float64]:
+    """Times a term's `rarity`, this is its BM25 score."""
+    length = 1 - _LENGTH_SHARE + _LENGTH_SHARE * np.minimum(lengths / max(mean, 1.0), _LONGEST)
+    return np.asarray(counts * (_SATURATION + 1) / (counts + _SATURATION * length))
+
+
+class WordIndex(Part):
+    """Postings from a snapshot lie in sorted arrays. A term moves out when it is next added to."""
 
     def __init__(self) -> None:
-        self._postings: dict[str, array[int]] = {}
-        self._lengths = array("i")
+        self._saved: Arrays = dict.fromkeys(("terms", "positions", "counts"), _NONE)
+        self._saved["starts"] = np.zeros(1, np.int64)
+        self._growing: dict[int, tuple[array[int], array[int]]] = {}
+        self._size = 0
 
-    def add(self, terms: Sequence[str]) -> int:
+    def add(self, position: int, terms: dict[int, int]) -> int:
         """Returns how many of the terms are new to the view."""
-        position, known = len(self._lengths), len(self._postings)
-        self._lengths.append(len(terms))
-        for term, count in Counter(terms).items():
-            self._postings.setdefault(term, array("i")).extend((position, count))
-        return len(self._postings) - known
+        new = 0
+        for term, count in terms.items():
+            if term not in self._growing:
+                positions, counts = (array("i", one.tobytes()) for one in self.postings(term))
+                self._growing[term] = (positions, counts)
+                new += not positions
+            self._growing[term][0].append(position)
+            self._growing[term][1].append(count)
+        self._size += len(terms)
+        return new
 
-    def search(
-        self, terms: Sequence[str], alive: Mask
-    ) -> list[tuple[float, Positions, NDArray[np.float64]]]:
-        """For each term: its rarity, and the positions that hold it, ascending, with scores."""
-        lengths = np.array(self._lengths)
-        total, mean = int(alive.sum()), max(float(lengths[alive].mean()), 1.0)
-        found = []
-        for term in terms:
-            postings = np.array(self._postings.get(term, ()), np.int64).reshape(-1, 2)
-            positions, counts = postings[alive[postings[:, 0]]].T
-            rarity = math.log(1 + (total - len(positions) + 0.5) / (len(positions) + 0.5))
-            length = (
-                1 - _LENGTH_SHARE + _LENGTH_SHARE * (lengths[positions] / mean).clip(0, _LONGEST)
-            )
-            scores = rarity * counts * (_SATURATION + 1) / (counts + _SATURATION * length)
-            found.append((rarity, positions, scores))
+    def postings(self, term: int) -> Postings:
+        if growing := self._growing.get(term):
+            return np.array(growing[0], np.int32), np.array(growing[1], np.int32)
+        saved = self._saved
+        at = saved["terms"].searchsorted(term) if len(saved["terms"]) else 0
+        if at == len(saved["terms"]) or saved["terms"][at] != term:
+            return _NONE, _NONE
+        span = slice(*saved["starts"][at : at + 2])
+        return saved["positions"][span], saved["counts"][span]
+
+    @property
+    def bytes(self) -> int:
+        return 8 * self._size + _BYTES_A_TERM * len(self._growing)
+
+    def arrays(self) -> Arrays:
+        """In no order; `sorted_out` puts that right, outside the lock."""
+        saved, growing = self._saved, self._growing
+        terms, sizes = np.fromiter(growing, np.int64), np.diff(saved["starts"])
+        kept = ~np.isin(saved["terms"], terms)
+        found = {
+            "terms": np.append(saved["terms"][kept], terms),
+            "sizes": np.append(sizes[kept], np.array([len(p) for p, _ in growing.values()], int)),
+        }
+        for side, name in enumerate(("positions", "counts")):
+            added = np.frombuffer(b"".join(both[side] for both in growing.values()), np.int32)
+            found[name] = np.append(saved[name][np.repeat(kept, sizes)], added)
         return found
+
+    def restore(self, arrays: Arrays) -> None:
+        self._saved, self._size = arrays, len(arrays["positions"])
+
+
+def sorted_out(arrays: Arrays, name: str, alive: Mask) -> Arrays:
+    """The arrays of the `WordIndex` of this name, by term, and without removed texts."""
+    terms, sizes, positions, counts = (
+        arrays[f"{name}.{inner}"] for inner in ("terms", "sizes", "positions", "counts")
+    )
+    kept = np.flatnonzero(alive[positions])
+    of = np.repeat(terms, sizes)[kept]
+    order = np.argsort(of, kind="stable")
+    terms, sizes = np.unique(of[order], return_counts=True)
+    return {
+        f"{name}.terms": terms,
+        f"{name}.sizes": sizes,
+        f"{name}.starts": np.append(0, np.cumsum(sizes)),
+        f"{name}.positions": positions[kept[order]],
+        f"{name}.counts": counts[kept[order]],
+    }

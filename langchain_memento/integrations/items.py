@@ -8,8 +8,7 @@ import numpy as np
 
 from langchain_memento.embeddings import Vectors
 from langchain_memento.errors import InvalidValueError
-from langchain_memento.index.cache import ViewIndex
-from langchain_memento.index.vectors import VectorIndex
+from langchain_memento.index.base import RowIndex
 from langchain_memento.store.rows import Row
 
 Namespace = tuple[str, ...]
@@ -19,26 +18,28 @@ _EQUALITIES = {"$eq": operator.eq, "$ne": operator.ne}
 _ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
 
-class ItemIndex(ViewIndex):
+class ItemIndex(RowIndex):
     kind = "item"
 
-    def __init__(self, width: int, epoch: int) -> None:
-        super().__init__(width, epoch)
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
         self.namespaces: dict[Namespace, set[int]] = {}
-        self._vectors = VectorIndex(width)
-        self._positions: dict[int, range] = {}
+        self._spans: dict[int, range] = {}
 
-    def _add(self, row: Row) -> None:
+    def _add(self, row: Row) -> int:
+        self._keep(row)
         self.namespaces.setdefault(tuple(row.body["namespace"]), set()).add(row.pk)
         if "texts" in row.vectors:
-            self._positions[row.pk] = self._vectors.add(row.vectors["texts"])
+            self._spans[row.pk] = self.vectors.add(row.vectors["texts"])
+        return row.pk
 
-    def _remove(self, row: Row) -> None:
+    def _remove(self, pk: int, position: int) -> None:
+        row = self.rows.pop(pk)
         namespace = tuple(row.body["namespace"])
         self.namespaces[namespace].remove(row.pk)
         if not self.namespaces[namespace]:
             del self.namespaces[namespace]
-        self._positions.pop(row.pk, None)
+        self._spans.pop(row.pk, None)
 
     def under(self, prefix: Namespace) -> list[Row]:
         """Namespace by namespace, in the order in which the items were first put."""
@@ -51,12 +52,12 @@ class ItemIndex(ViewIndex):
 
     def ranked(self, rows: list[Row], query: Vectors) -> list[tuple[Row, float | None]]:
         """By the cosine of each item's best text. Items with no vectors come last."""
-        embedded = [row for row in rows if row.pk in self._positions]
-        rest = [(row, None) for row in rows if row.pk not in self._positions]
+        embedded = [row for row in rows if row.pk in self._spans]
+        rest = [(row, None) for row in rows if row.pk not in self._spans]
         if not embedded:
             return list(rest)
-        spans = [self._positions[row.pk] for row in embedded]
-        cosines = self._vectors.get(np.array([at for span in spans for at in span])) @ query
+        spans = [self._spans[row.pk] for row in embedded]
+        cosines = self.vectors.get(np.array([at for span in spans for at in span])) @ query
         best = np.maximum.reduceat(cosines, np.cumsum([0, *map(len, spans[:-1])]))
         scored = zip(embedded, best.tolist(), strict=True)
         return [*sorted(scored, key=lambda pair: -pair[1]), *rest]

@@ -80,7 +80,7 @@ class MementoStore(BaseStore):
         raise InvalidTypeError(f"a store has no operation {type(op).__name__}")
 
     def _index(self) -> AbstractContextManager[ItemIndex]:
-        return self._engine.indexes.current(self._scope, ItemIndex, self._engine.signature().width)
+        return self._engine.indexes.rows(self._scope, ItemIndex, self._engine.signature().width)
 
     def _get(self, op: GetOp) -> Item | None:
         with self._engine.store.read() as snapshot:
@@ -113,7 +113,7 @@ class MementoStore(BaseStore):
 
     def _refresh(self, rows: list[Row]) -> None:
         if pks := [row.pk for row in rows if row.body["ttl"] is not None]:
-            with self._engine.store.write() as transaction:
+            with self._engine.store.write(self._scope) as transaction:
                 for row in transaction.by_pk(self._scope, pks):
                     transaction.set_expiry(row.pk, checks.expiry(checks.now(), row.body["ttl"]))
 

@@ -89,7 +89,7 @@ class Ballot:
         self._answers = np.stack([votes[0].answer.vector for votes in self.votes])
         self._agreement = self._same if labels else self.agreement([v[0] for v in self.votes])
 
-    def kind(self, vote: Vote) -> str:
+    def kind(self, vote: Vote) -> str | int:
         """Answers of one kind count as the same answer."""
         return vote.answer.key if self.labels else vote.shape
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -15,30 +16,34 @@ _TOKENS_IN_A_TEMPLATE = 5
 _LONGEST_TEMPLATE = 4000  # characters
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Question:
+    """Stored questions of one `key` are repeats."""
+
     text: str
+    features: Features
+    key: int = 0
 
-    @cached_property
-    def features(self) -> Features:
-        return overlap.features(self.text)
+    @classmethod
+    def of(cls, text: str) -> Self:
+        return cls(text, overlap.features(text))
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Answer:
+    """`key` is its `language.answer_key`."""
+
     text: str
+    key: str
     vector: Floats
 
-    @cached_property
-    def key(self) -> str:
-        return language.answer_key(self.text)
 
-
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Vote:
     """A case's say on an answer to its question: `sign` runs from -1 (bad) to 1 (good).
 
     A correction is a good vote that `replaces` an answer, beside a bad vote on that answer.
+    `shape` is a number that stands for the answer's `shape`.
     """
 
     case: int
@@ -46,26 +51,23 @@ class Vote:
     answer: Answer
     sign: float
     order: tuple[int, int]
-    replaces: Answer | None = None
-
-    @cached_property
-    def shape(self) -> str:
-        """The answer without the names and values that it copied from the question.
-
-        One query written for Ohio and for Texas has one shape, so each supports the other.
-        """
-        if len(self.answer.text) > _LONGEST_TEMPLATE:
-            return self.answer.key
-        template = language.without_copied(self.answer.text, language.ends(self.question.text))
-        key = language.answer_key(template)
-        return key if key.count(" ") >= _TOKENS_IN_A_TEMPLATE else self.answer.key
-
-    @cached_property
-    def shape_features(self) -> Features:
-        return overlap.hashed(language.ends(self.shape).split())
+    replaces: Answer | None
+    shape: int
+    shape_features: Features
 
 
-@dataclass(eq=False)
+def shape(answer: Answer, question: str) -> str:
+    """The answer without the names and values that it copied from the question.
+
+    One query written for Ohio and for Texas has one shape, so each supports the other.
+    """
+    if len(answer.text) > _LONGEST_TEMPLATE or answer.text.isidentifier():
+        return answer.key
+    key = language.answer_key(language.without_copied(answer.text, language.ends(question)))
+    return key if key.count(" ") >= _TOKENS_IN_A_TEMPLATE else answer.key
+
+
+@dataclass(eq=False, slots=True)
 class Neighbour:
     """A stored question. Repeats of it collapse here, and their votes add up."""
 
@@ -85,7 +87,7 @@ class Neighbourhood:
 
     @cached_property
     def cosines(self) -> Floats:
-        vectors = np.stack([*(n.vector for n in self.neighbours), self.vector])
+        vectors = np.array([*(n.vector for n in self.neighbours), self.vector])
         return overlap.rescaled(vectors @ vectors.T, self.unrelated)
 
     @cached_property

@@ -43,7 +43,7 @@ class _Result:
     examples: list[Example]
 
 
-def recurring_share(kinds: Iterable[str]) -> float:
+def recurring_share(kinds: Iterable[str | int]) -> float:
     counts = Counter(kinds)
     return sum(n for n in counts.values() if n > 1) / max(counts.total(), 1)
 

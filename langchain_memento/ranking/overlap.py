@@ -1,5 +1,6 @@
 """How much texts share in words and spelling."""
 
+import zlib
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
@@ -8,13 +9,14 @@ from numpy.typing import NDArray
 
 from langchain_memento import language
 
-Features = NDArray[np.int64]
+Features = NDArray[np.uint32]
 Floats = NDArray[np.floating]
 
+_ROW_BITS = 24
 
-def hashed(items: Iterable[object]) -> Features:
-    """Valid in this process only, since Python salts its hashes."""
-    return np.array(list({hash(item) for item in items}), np.int64)
+
+def hashed(items: Iterable[str]) -> Features:
+    return np.array(list({*map(zlib.crc32, map(str.encode, items))}), np.uint32)
 
 
 def features(text: str) -> Features:
@@ -22,7 +24,7 @@ def features(text: str) -> Features:
     said = language.words(language.ends(text)) or [text.strip()]
     line = f" {' '.join(said)} "
     runs = [line[i : i + 4] for i in range(len(line) - 3)]
-    return hashed([*zip(said), *pairwise(said), *runs])
+    return hashed([*("\t" + word for word in said), *map("\t".join, pairwise(said)), *runs])
 
 
 def cosines(texts: Sequence[Features]) -> Floats:
@@ -32,18 +34,23 @@ def cosines(texts: Sequence[Features]) -> Floats:
     well as statistics over the whole bank, and leaves none to maintain.
     """
     count = len(texts)
-    rows = np.repeat(np.arange(count), [len(text) for text in texts])
-    _, columns, frequency = np.unique(
-        np.concatenate(texts), return_inverse=True, return_counts=True
-    )
-    weights = (np.log((count + 1) / (frequency + 1)) + 1)[columns]
-    weights /= np.sqrt(np.bincount(rows, weights**2, count))[rows]
+    # One sort of each feature joined to its row is several times quicker than `np.unique`.
+    joined = np.concatenate(texts).astype(np.int64) << _ROW_BITS
+    joined |= np.arange(count).repeat([len(text) for text in texts])
+    joined.sort()
+    rows, listed = joined & (1 << _ROW_BITS) - 1, joined >> _ROW_BITS
+    edges = np.flatnonzero(np.concatenate([[True], listed[1:] != listed[:-1], [True]]))
+    frequency = edges[1:] - edges[:-1]
+    rarity = np.log((count + 1) / (frequency + 1)) + 1
+    lengths = np.sqrt(np.bincount(rows, (rarity**2).repeat(frequency), count)).astype(np.float32)
     # A feature of one text alone adds to its length, but to no product.
     common = frequency > 1
-    kept = common[columns]
-    matrix = np.zeros((count, int(common.sum())), np.float32)
-    matrix[rows[kept], (np.cumsum(common) - 1)[columns[kept]]] = weights[kept]
+    holders, width = frequency[common], int(np.count_nonzero(common))
+    cells = rows[common.repeat(frequency)] * width + np.arange(width).repeat(holders)
+    matrix = np.zeros((count, width), np.float32)
+    matrix.ravel()[cells] = rarity[common].astype(np.float32).repeat(holders)
     products = matrix @ matrix.T
+    products /= np.maximum(lengths[:, None] * lengths, 1e-9)
     np.fill_diagonal(products, 1)
     return products
 

@@ -15,8 +15,8 @@ from langchain_memento.ranking.overlap import Floats
 TRAITS = np.dtype(
     [
         ("at", np.int64),
-        ("session", np.int32),
-        ("speaker", np.int32),
+        ("session", np.int64),
+        ("speaker", np.int64),
         ("importance", np.float32),
         ("length", np.float32),
         ("novelty", np.float32),
@@ -24,7 +24,8 @@ TRAITS = np.dtype(
         ("tells_time", np.bool_),
         ("tells_change", np.bool_),
         ("follow_up", np.bool_),
-    ]
+    ],
+    align=True,
 )
 OFFSETS = (-2, -1, 1, 2)
 _WINDOW_SHARES = np.array([0.6, 0.8, 0.6, 0.5])  # of a word found at each of the OFFSETS

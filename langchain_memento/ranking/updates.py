@@ -1,6 +1,7 @@
 """Puts a newer statement ahead of the one that it replaces."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from langchain_memento.ranking import overlap
 from langchain_memento.ranking.overlap import Floats
@@ -12,7 +13,7 @@ _SAME_SUBJECT = 0.33
 _STEP = 0.01
 
 
-def lift(pool: Pool, scores: Floats, written: Floats, unrelated: float) -> Floats:
+def lift(pool: Pool, scores: Floats, written: NDArray[np.int64], unrelated: float) -> Floats:
     """What to add to each score. Only the leading turns move, so nothing is buried.
 
     A later turn replaces its speaker's statement if it restates it and fits the query as well

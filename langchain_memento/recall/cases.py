@@ -2,116 +2,69 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 
 import numpy as np
 
 from langchain_memento import language
 from langchain_memento.engine import Engine
-from langchain_memento.index.cases import CaseIndex, Entry, with_topic
-from langchain_memento.ranking import confidence, overlap, prior
+from langchain_memento.index import keys
+from langchain_memento.index.votes import Cases, FollowUp, Sight
+from langchain_memento.ranking import confidence, prior
 from langchain_memento.ranking.cases import SIGNALS, Ballot
 from langchain_memento.ranking.confidence import Parameters
 from langchain_memento.ranking.evidence import NEIGHBOURS, Neighbour, Neighbourhood, Question
 from langchain_memento.recall.query import Query
-from langchain_memento.records import Recalled, Scope, Suggestion
+from langchain_memento.records import Recalled, Suggestion
 from langchain_memento.store.rows import Row
 
-_SAME_TOPIC, _SAME_FOLLOW_UP = 0.75, 0.35
 _LEADING = 4
 
 
-@dataclass
-class Gathered:
-    """Neighbours from the view and from `shared`, with the rows behind their votes."""
-
-    neighbours: list[Neighbour] = field(default_factory=list)
-    rows: dict[int, Row] = field(default_factory=dict)
-
-
 def gather(
-    engine: Engine, query: Query, choose: Callable[[CaseIndex, "Sight"], Iterable[Entry]]
-) -> Gathered:
-    found, sight = Gathered(), Sight(query)
-    for scope in query.scope.visible:
-        with engine.indexes.current(scope, CaseIndex, query.model.width) as index:
-            neighbours = index.neighbours(list(dict.fromkeys(choose(index, sight))), sight.admits)
-            found.neighbours += neighbours
-            found.rows |= {v.case: index.rows[v.case] for n in neighbours for v in n.votes}
-            sight.overridden |= index.overridden
+    engine: Engine, query: Query, choose: Callable[[Cases, Sight], list[Neighbour]]
+) -> list[Neighbour]:
+    """From the view, and then from `shared`, less what the view has overridden."""
+    sight, found = Sight(keys.tags(query.filter)), list[Neighbour]()
+    if query.topic:
+        negated = language.is_negated(query.text)
+        sight.follow_up = FollowUp(query.vector, query.topic.vector, negated, query.model.unrelated)
+    views = [view for view in query.scope.visible if query.states[view].ratings]
+    for view in views:
+        with engine.indexes.cases(view, query.model.width, query.states[view]) as index:
+            found += {one.question.key: one for one in choose(index, sight)}.values()
+            if view != views[-1]:
+                sight.overridden = index.overridden()
     return found
 
 
-class Sight:
-    """Which cases a query may see."""
-
-    def __init__(self, query: Query) -> None:
-        self._query = query
-        self._topic = query.topic.vector if query.topic else None
-        self.overridden: dict[int, tuple[int, int]] = {}
-
-    def admits(self, entry: Entry, row: Row) -> bool:
-        return (
-            (row.pk not in self.overridden or self._corrected_since(row))
-            and (not self._query.filter or row.matches(self._query.filter))
-            and (entry.follow_up is None or self._follows_the_same(entry))
-        )
-
-    def _corrected_since(self, shared: Row) -> bool:
-        """A user's thumbs-up on a shared answer must not hide its later correction."""
-        corrected = bool(shared.rating and shared.rating.correction)
-        return corrected and shared.rated > self.overridden[shared.pk]
-
-    def suspects(self, index: CaseIndex) -> Iterable[Entry]:
-        """The questions that `admits` might refuse."""
-        if self._query.filter:
-            return index.entries.values()
-        return [*index.follow_ups, *index.entries_of(self.overridden)]
-
-    def _follows_the_same(self, entry: Entry) -> bool:
-        if self._topic is None or entry.follow_up is None:
-            return False
-        query, (said, topic) = self._query, entry.follow_up
-        cosines = np.array([said @ query.vector, topic @ self._topic])
-        alike = overlap.rescaled(cosines, query.model.unrelated) >= (_SAME_FOLLOW_UP, _SAME_TOPIC)
-        return bool(alike.all()) and (
-            language.is_negated(entry.question.text) == language.is_negated(query.text)
-        )
-
-
-def parameters(engine: Engine, scope: Scope) -> Parameters:
-    """The fit of the view or of `shared`, whichever has seen more ratings."""
-    with engine.store.read() as snapshot:
-        fits = [fit for view in scope.visible if (fit := snapshot.fit(view))]
-    if not fits:
-        return confidence.defaults()
-    return Parameters(**max(fits, key=lambda fit: fit.ratings).parameters)
+def parameters(query: Query) -> Parameters:
+    return Parameters(**query.fit.parameters) if query.fit else confidence.defaults()
 
 
 class RankedCases:
     """A query's answers, best first."""
 
     def __init__(self, engine: Engine, query: Query, count: int) -> None:
-        count = max(count, NEIGHBOURS)
-        vector = with_topic(query.vector, query.topic.vector) if query.topic else query.vector
-        leading: list[str] = []
+        count, vector, leading = max(count, NEIGHBOURS), query.with_topic, dict[str, None]()
 
-        def choose(index: CaseIndex, sight: Sight) -> list[Entry]:
-            entries = index.nearest(vector, count, sight.admits, sight.suspects(index))
-            if len(entries) == count:
+        def choose(index: Cases, sight: Sight) -> list[Neighbour]:
+            nearest = index.nearest(sight, vector, count)
+            if len(nearest) == count:
                 # A much-repeated answer could crowd its own correction out of the neighbours.
-                first = index.neighbours(entries[:_LEADING], sight.admits)
-                leading.extend(vote.answer.key for n in first for vote in n.votes if vote.sign > 0)
-            return entries + [e for key in dict.fromkeys(leading) for e in index.failures_of(key)]
+                first = (vote for one in nearest[:_LEADING] for vote in one.votes if vote.sign > 0)
+                leading.update(dict.fromkeys(vote.answer.key for vote in first))
+            return nearest + index.failures(sight, list(leading)) if leading else nearest
 
-        found = gather(engine, query, choose)
-        self.rows, self.neighbours = found.rows, found.neighbours
+        self._engine, self._scope = engine, query.scope
+        self.neighbours = gather(engine, query, choose)
         self.order: list[int] = []
         self.ballot: Ballot | None = None
-        if not found.neighbours:
+        if not self.neighbours:
             return
-        fitted = parameters(engine, query.scope)
-        near = Neighbourhood(Question(query.text), vector, found.neighbours, query.model.unrelated)
+        fitted = parameters(query)
+        near = Neighbourhood(
+            Question.of(query.text), vector, self.neighbours, query.model.unrelated
+        )
         self.ballot = Ballot(near, labels=fitted.labels)
         self._scores = self.ballot.scores(fitted.noise)
         self.order = self.ballot.best_first(self._scores)
@@ -119,18 +72,37 @@ class RankedCases:
         # An answer is never surer than one that outranks it.
         self._confidence[self.order] = np.minimum.accumulate(self._confidence[self.order])
 
+    def _rows(self, pks: Iterable[int]) -> dict[int, Row]:
+        """One that was removed a moment ago is missing."""
+        if not (wanted := list(pks)):
+            return {}
+        with self._engine.store.read() as snapshot:
+            return snapshot.seen_by_pk(self._scope, wanted)
+
+    def _recalled(self, wanted: list[tuple[int, int]]) -> list[Recalled]:
+        """For each answer and `nth`, the case of its nth nearest vote."""
+        if self.ballot is None:
+            return []
+        cases = [self.ballot.votes[a][nth].case for a, nth in wanted]
+        rows = self._rows(cases)
+        return [
+            self._explained(rows[case], a, nth)
+            for case, (a, nth) in zip(cases, wanted, strict=True)
+            if case in rows
+        ]
+
     def best(self, k: int, min_confidence: float) -> list[Recalled]:
         """The nearest case of each of the best answers, so that no answer takes two slots."""
-        return [self._recalled(a) for a in self.order[:k] if self._confidence[a] >= min_confidence]
+        sure = (a for a in self.order[:k] if self._confidence[a] >= min_confidence)
+        return self._recalled([(a, 0) for a in sure])
 
     def dropped(self, k: int, min_confidence: float) -> dict[str, str]:
         """Why each neighbouring case, by id, is not among the `best`."""
         if self.ballot is None:
             return {}
-        reasons = dict.fromkeys(
-            (self.ballot.votes[a][0].case for a in self.order), ""
-        )  # best first
-        reasons |= dict.fromkeys(self.rows, "bad rating")
+        best_first = [self.ballot.votes[a][0].case for a in self.order]
+        cases = best_first + [vote.case for one in self.neighbours for vote in one.votes]
+        reasons = dict.fromkeys(cases, "bad rating")
         reasons |= {vote.case: "superseded" for vote in self.ballot.superseded if vote.sign > 0}
         for rank, a in enumerate(self.order):
             first, *others = self.ballot.votes[a]
@@ -141,7 +113,8 @@ class RankedCases:
                 reasons[first.case] = "rank"
             else:
                 del reasons[first.case]
-        return {self.rows[pk].id: reason for pk, reason in reasons.items()}
+        rows = self._rows(reasons)
+        return {rows[pk].id: reason for pk, reason in reasons.items() if pk in rows}
 
     def suggestion(self, believed: Mapping[str, float] | None, least: float) -> Suggestion:
         if believed is not None:
@@ -175,14 +148,14 @@ class RankedCases:
     def _from_memory(self, a: int, spelling: str | None = None) -> Suggestion:
         assert self.ballot
         count = min(len(self.ballot.votes[a]), _LEADING)
-        evidence = [self._recalled(a, nth) for nth in range(count)]
-        answer = spelling or evidence[0].answer
+        evidence = self._recalled([(a, nth) for nth in range(count)])
+        answer = spelling or self.ballot.votes[a][0].answer.text
         return Suggestion(answer, float(self._confidence[a]), "memory", evidence)
 
     def _signals(self, a: int) -> dict[str, float]:
         return dict(zip(SIGNALS, self._scores.signals[a].tolist(), strict=True))
 
-    def _recalled(self, a: int, nth: int = 0) -> Recalled:
+    def _explained(self, row: Row, a: int, nth: int) -> Recalled:
         assert self.ballot
         votes, signals = self.ballot.votes[a], self._signals(a)
         why = (
@@ -193,7 +166,7 @@ class RankedCases:
         if signals["objection"] >= 0.005:
             why += f" Bad ratings took {signals['objection']:.0%} of its support."
         return Recalled(
-            record=self.rows[votes[nth].case].record(),
+            record=row.record(),
             score=float(self._scores.total[a]),
             parts={name: float(values[a]) for name, values in self._scores.parts.items()},
             confidence=float(self._confidence[a]),

@@ -38,7 +38,7 @@ def log_expiries(engine: Engine, scope: Scope) -> None:
     with engine.store.read() as snapshot:
         overdue = snapshot.overdue(scope)
     if overdue:
-        with engine.store.write() as transaction:
+        with engine.store.write(scope) as transaction:
             transaction.remove_expired(scope)
 
 

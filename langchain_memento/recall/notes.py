@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from langchain_memento import language
 from langchain_memento.engine import Engine
-from langchain_memento.index.cases import with_topic
 from langchain_memento.index.notes import NoteIndex
 from langchain_memento.recall import cases
 from langchain_memento.recall.query import Query
@@ -35,13 +34,15 @@ def is_profile_key(key: str | None) -> bool:
 
 
 def ranked(engine: Engine, query: Query, kind: str | None, count: int) -> list[Note]:
-    vector = with_topic(query.vector, query.topic.vector) if query.topic else query.vector
+    vector = query.with_topic
     admits = (lambda row: row.matches(query.filter)) if query.filter else None
     terms, found = language.query_terms(query.text), []
     for scope in query.scope.visible:
         if scope == query.scope or kind in (None, "lesson"):
             wanted = kind if scope == query.scope else "lesson"
-            with engine.indexes.current(scope, NoteIndex, query.model.width) as index:
+            with engine.indexes.rows(
+                scope, NoteIndex, query.model.width, query.states[scope]
+            ) as index:
                 found += index.search(vector, terms, max(count, _CONSIDERED), wanted, admits)
     judge = _Judge(engine, query)
     return sorted((judge.note(*one) for one in found), key=lambda note: -note.recalled.score)

@@ -9,8 +9,9 @@ import numpy as np
 from langchain_memento import checks, language
 from langchain_memento.embeddings import Signature, gist, unit
 from langchain_memento.engine import Engine
+from langchain_memento.index.votes import with_topic
 from langchain_memento.records import Scope
-from langchain_memento.store.rows import Row, Vectors
+from langchain_memento.store.rows import Fit, Row, Vectors, ViewState
 from langchain_memento.store.snapshot import Snapshot
 
 _TURNS_BACK = 12
@@ -35,15 +36,27 @@ class Topic:
 
 @dataclass(frozen=True)
 class Query:
-    """`topic` is set only for a follow-up with something before it."""
+    """`topic` is set only for a follow-up with something before it.
+
+    `states` are of the views that it sees, and `fit` is of the one that has had more ratings.
+    """
 
     scope: Scope
-    epoch: int
+    states: dict[Scope, ViewState]
+    fit: Fit | None
     text: str
     vector: Vectors
     topic: Topic | None
     filter: dict[str, Any]
     model: Signature
+
+    @property
+    def epoch(self) -> int:
+        return self.states[self.scope].epoch
+
+    @property
+    def with_topic(self) -> Vectors:
+        return with_topic(self.vector, self.topic.vector) if self.topic else self.vector
 
 
 def topic_of(snapshot: Snapshot, scope: Scope, session: str | None, text: str) -> Topic | None:
@@ -61,11 +74,23 @@ def topic_of(snapshot: Snapshot, scope: Scope, session: str | None, text: str) -
 def prepare(engine: Engine, scope: Scope, text: object, session: object, filter: object) -> Query:
     text, wanted = checks.text("query", text), checks.metadata("filter", filter)
     session = None if session is None else checks.name("session_id", session)
-    model = engine.signature()
-    with engine.store.read() as snapshot:
-        epoch = snapshot.state(scope).epoch
+    return embedded(engine, scope, text, engine.embedder.gists([text])[0][0], session, wanted)
+
+
+def embedded(
+    engine: Engine,
+    scope: Scope,
+    text: str,
+    vector: Vectors,
+    session: str | None,
+    wanted: dict[str, Any],
+) -> Query:
+    with engine.checked() as (snapshot, model):
+        states = {view: snapshot.state(view) for view in scope.visible}
+        fits = [fit for view in states if states[view].ratings and (fit := snapshot.fit(view))]
         topic = topic_of(snapshot, scope, session, text)
-    return Query(scope, epoch, text, engine.embedder.gists([text])[0][0], topic, wanted, model)
+    fit = max(fits, key=lambda fit: fit.ratings, default=None)
+    return Query(scope, states, fit, text, vector, topic, wanted, model)
 
 
 def window(engine: Engine, scope: Scope, session: str) -> Sequence[Row]:

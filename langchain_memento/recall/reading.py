@@ -13,6 +13,7 @@ from langchain_memento.recall.context import ContextBuilder, Layout, Request
 from langchain_memento.recall.query import Query, prepare
 from langchain_memento.records import Context, Recalled, Record, Scope, Stats, Suggestion
 from langchain_memento.store import chores
+from langchain_memento.store.database import NO_LIMIT
 from langchain_memento.store.rows import Read, Row, family
 from langchain_memento.store.snapshot import Snapshot
 
@@ -48,7 +49,7 @@ class Reader:
     def turns(self, text: str, session: str | None, filter: object, k: int) -> list[Recalled]:
         k = checks.count("k", k)
         query = prepare(self._engine, self._scope, text, session, filter)
-        found = [hit.recalled() for hit in turns.ranked(self._engine, query, k)]
+        found = [hit.recalled() for hit in turns.ranked(self._engine, query, k, beside=False)]
         self._log(query, "recall_turns", found)
         return found
 
@@ -132,7 +133,7 @@ class Reader:
                 r.record() for r in rows if session in (None, r.session) and r.matches(wanted)
             )
 
-    def users(self, limit: int = -1) -> list[str]:
+    def users(self, limit: int = NO_LIMIT) -> list[str]:
         with self._engine.store.read() as snapshot:
             return snapshot.users(self._scope.tenant, limit)
 

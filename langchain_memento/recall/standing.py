@@ -1,14 +1,13 @@
 """Keeps answers that are known to be wrong out of the prompt: models copy them."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from langchain_memento import language
 from langchain_memento.engine import Engine
-from langchain_memento.index.cases import CaseIndex, Entry
+from langchain_memento.index.votes import Cases, Sight
 from langchain_memento.ranking import corrections, overlap
 from langchain_memento.ranking.evidence import Neighbour, Vote
-from langchain_memento.recall.cases import Sight, gather
+from langchain_memento.recall.cases import gather
 from langchain_memento.recall.query import Query
 from langchain_memento.recall.turns import Said
 from langchain_memento.records import Recalled
@@ -62,11 +61,11 @@ class Standing:
     ) -> Vote | None:
         key = language.answer_key(text)
 
-        def failed(index: CaseIndex, _: Sight) -> Iterable[Entry]:
-            return index.failures_of(key)
+        def failed(index: Cases, sight: Sight) -> list[Neighbour]:
+            return index.failures(sight, [key])
 
         against = []
-        for neighbour in gather(self._engine, self._query, failed).neighbours + self._near:
+        for neighbour in gather(self._engine, self._query, failed) + self._near:
             like = self._is_like(neighbour, question)
             for vote in neighbour.votes:
                 if vote.replaces:

@@ -1,7 +1,8 @@
 """Finds and ranks a view's past turns."""
 
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -10,8 +11,9 @@ import numpy as np
 from langchain_memento import language
 from langchain_memento.engine import Engine, Reranker
 from langchain_memento.errors import ModelError
-from langchain_memento.index.cases import with_topic
-from langchain_memento.index.turns import TurnIndex, TurnQuery
+from langchain_memento.index import keys
+from langchain_memento.index.pool import TurnQuery, Turns, gather
+from langchain_memento.index.votes import with_topic
 from langchain_memento.ranking import overlap, turns, updates
 from langchain_memento.ranking.overlap import Floats
 from langchain_memento.recall import dates
@@ -31,6 +33,9 @@ class Said:
     row: Row
     passage: str
     vector: Vectors
+
+
+Trio = tuple[Said, Said | None, Said | None]
 
 
 @dataclass(frozen=True)
@@ -53,9 +58,13 @@ class Hit:
         )
 
 
+def index_for(engine: Engine, query: Query) -> AbstractContextManager[Turns]:
+    return engine.indexes.turns(query.scope, query.model.width, query.states[query.scope])
+
+
 def turn_query(engine: Engine, query: Query) -> TurnQuery:
-    with engine.indexes.current(query.scope, TurnIndex, query.model.width) as index:
-        speakers = list(index.speakers)
+    with index_for(engine, query) as index:
+        speakers = index.speakers()
     text, named = _in_first_person(language.ends(query.text), speakers)
     vector = engine.embedder.gists([text])[0][0] if named else query.vector
     if not named:
@@ -73,6 +82,7 @@ def turn_query(engine: Engine, query: Query) -> TurnQuery:
         period=dates.period(text, datetime.now(UTC)),
         asks_for_time=language.asks_for_time(text),
         unrelated=query.model.unrelated,
+        tags=keys.tags(query.filter),
     )
 
 
@@ -88,49 +98,61 @@ def _in_first_person(text: str, speakers: Iterable[str]) -> tuple[str, set[str]]
     return text, named
 
 
-def ranked(engine: Engine, query: Query, k: int, hidden: Set[int] = frozenset()) -> list[Hit]:
+def ranked(
+    engine: Engine, query: Query, k: int, hidden: Set[int] = frozenset(), *, beside: bool = True
+) -> list[Hit]:
     """The best `k` turns, leaving out the `hidden` ones."""
     asked, settings = turn_query(engine, query), engine.settings
-    with engine.indexes.current(query.scope, TurnIndex, query.model.width) as index:
-        found = index.pool(asked, k, query.filter, hidden)
-        if found is None:
-            return []
-        rows, pool = found
-        parts = turns.parts(pool, settings.half_life, settings.importance_weight)
-        written = np.array([row.pk for row in rows], float)
-        scores = np.sum(list(parts.values()), axis=0)
-        leading = np.lexsort((-written, -scores))[: max(k, _RERANKED)].tolist()
+    with index_for(engine, query) as index:
+        found = gather(index, asked, k, hidden)
+    if found is None:
+        return []
+    pks, pool = found
+    parts, written = (
+        turns.parts(pool, settings.half_life, settings.importance_weight),
+        pks[: len(pool.around)],
+    )
+    scores = np.sum(list(parts.values()), axis=0)
+    leading = np.lexsort((-written, -scores))[: max(k, _RERANKED)].tolist()
 
-        def said(row: Row | None) -> Said | None:
-            return (
-                _said(row, index.chunks(row), asked) if row and row.matches(query.filter) else None
-            )
+    def trios(chosen: Sequence[int], beside: bool) -> dict[int, Trio]:
+        sides = np.where(beside & (pool.around[chosen, 1:3] >= 0), pks[pool.around[chosen, 1:3]], 0)
+        listed = np.column_stack([pks[chosen], sides]).tolist()
+        return _trios(engine, query, asked, dict(zip(chosen, listed, strict=True)))
 
-        trios = {
-            i: (
-                _said(rows[i], index.chunks(rows[i]), asked),
-                said(index.beside(rows[i], "before")),
-                said(index.beside(rows[i], "after")),
-            )
-            for i in leading
-        }
-    if settings.reranker:
-        top = leading[:_RERANKED]
-        parts["reranker"] = np.zeros(len(rows))
-        parts["reranker"][top] = _rerank(settings.reranker, query, [trios[i][:2] for i in top])
+    if settings.reranker and (top := trios(leading[:_RERANKED], True)):
+        parts["reranker"] = np.zeros(len(scores))
+        pairs = [trio[:2] for trio in top.values()]
+        parts["reranker"][list(top)] = _rerank(settings.reranker, query, pairs)
         scores = scores + parts["reranker"]
-    related = pool.related[: len(rows)]
+    related = pool.related[: len(scores)]
     if not asked.period and not language.asks_about_past(language.ends(query.text)):
         parts["update"] = updates.lift(pool, scores, written, asked.unrelated)
         scores, related = scores + parts["update"], related | (parts["update"] > 0)
+    best = trios(sorted(leading, key=lambda i: -scores[i])[:k], beside)
+    shares = np.array(list(parts.values()))[:, list(best)].T.tolist()
     return [
-        Hit(*trios[i], {name: float(values[i]) for name, values in parts.items()}, bool(related[i]))
-        for i in sorted(leading, key=lambda i: -scores[i])[:k]
+        Hit(*trio, dict(zip(parts, share, strict=True)), bool(related[i]))
+        for (i, trio), share in zip(best.items(), shares, strict=True)
     ]
 
 
-def _said(row: Row, chunks: Vectors, asked: TurnQuery) -> Said:
-    text = row.body["text"]
+def _trios(
+    engine: Engine, query: Query, asked: TurnQuery, pks: dict[int, list[int]]
+) -> dict[int, Trio]:
+    """Each turn with the ones before and after it. One that was removed a moment ago is missing."""
+    with engine.store.read() as snapshot:
+        rows = snapshot.by_pk(query.scope, list({pk for three in pks.values() for pk in three}))
+    said = {row.pk: _said(row, asked) for row in rows if row.matches(query.filter)}
+    return {
+        i: (said[own], said.get(before), said.get(after))
+        for i, (own, before, after) in pks.items()
+        if own in said
+    }
+
+
+def _said(row: Row, asked: TurnQuery) -> Said:
+    text, chunks = row.body["text"], row.vectors["text"]
     if len(chunks) == 1:
         return Said(row, text, chunks[0])
     spans, wanted = language.chunks(text), set(asked.terms)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from langchain_memento.records import Scope
+from langchain_memento.store.database import NO_LIMIT
 from langchain_memento.store.rows import Relation, Row
 from langchain_memento.store.snapshot import LIVE, PAGE, Snapshot
 from langchain_memento.store.transaction import Transaction
@@ -17,10 +18,10 @@ def pending(snapshot: Snapshot, scope: Scope, after: Row | None) -> list[Row]:
     return snapshot.rows(scope, where, position, order=order)
 
 
-def count_pending(snapshot: Snapshot, scope: Scope, limit: int = -1) -> int:
+def count_pending(snapshot: Snapshot, scope: Scope, limit: int = NO_LIMIT) -> int:
     query = f"SELECT 1 FROM records WHERE view = ? AND {LIVE} AND {_PENDING} LIMIT ?"
     arguments = (snapshot.view(scope), snapshot.now, limit)
-    return int(snapshot.value(f"SELECT count(*) FROM ({query})", *arguments))
+    return int(snapshot.value(f"SELECT count(*) FROM ({query}) listed", *arguments))
 
 
 def turn_before(snapshot: Snapshot, turn: Row) -> Row | None:

@@ -78,7 +78,7 @@ def _view(snapshot: Snapshot, view: int) -> Entry:
         **next(_select(snapshot, columns, "views WHERE view = ?", view)),
         "fit": next(fits, None),
         "cleared_windows": dict(
-            snapshot.run("SELECT session, last FROM cleared_windows WHERE view = ?", (view,))
+            iter(snapshot.run("SELECT session, last FROM cleared_windows WHERE view = ?", (view,)))
         ),
     }
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from langchain_memento.checks import to_datetime
 from langchain_memento.records import Event, Scope
-from langchain_memento.store.loading import LISTED
+from langchain_memento.store.database import LISTED, NO_LIMIT
 from langchain_memento.store.rows import SHARED_KINDS, Relation, Row, key_digest
 from langchain_memento.store.snapshot import PAGE, Snapshot
 
 
 def _events(snapshot: Snapshot, where: str, arguments: Sequence[object], order: str) -> list[Event]:
     found = snapshot.run(
-        "SELECT seq, at, type, nullif(user, ''), id, kind, tier, importance, reason, details,"
+        "SELECT seq, at, type, nullif(\"user\", ''), id, kind, tier, importance, reason, details,"
         f" shared FROM events CROSS JOIN views USING (view) WHERE {where} ORDER BY {order}",
         arguments,
     )
@@ -57,11 +57,11 @@ def everything_seen(snapshot: Snapshot, scope: Scope) -> Iterator[Row]:
         pks = snapshot.column("SELECT pk FROM records WHERE view = ?", snapshot.view(view))
         for start in range(0, len(pks), PAGE):
             listed = [json.dumps(pks[start : start + PAGE])]
-            rows = snapshot.rows(view, f"pk IN {LISTED}", listed, history=view == scope)
+            rows = snapshot.rows(view, f"pk {LISTED}", listed, history=view == scope)
             yield from (row for row in rows if view == scope or row.kind in SHARED_KINDS)
 
 
-def values(snapshot: Snapshot, scope: Scope, key: str, limit: int = -1) -> list[Row]:
+def values(snapshot: Snapshot, scope: Scope, key: str, limit: int = NO_LIMIT) -> list[Row]:
     """A fact's latest values, the current one included, oldest first."""
     where, order = "kind = 'fact' AND key = ?", f"pk DESC LIMIT {limit:d}"
     return snapshot.rows(scope, where, [key], order=order, history=True)[::-1]
@@ -80,7 +80,7 @@ def shown_to(snapshot: Snapshot, scope: Scope, case: int) -> list[Row]:
 def answers_with(snapshot: Snapshot, scope: Scope, shown: int) -> list[Row]:
     """This view's answers alone: other users' answers to a shared case are theirs."""
     pks = json.dumps(snapshot.sources(shown, Relation.WAS_SHOWN))
-    return snapshot.rows(scope, f"pk IN {LISTED}", [pks], history=True)
+    return snapshot.rows(scope, f"pk {LISTED}", [pks], history=True)
 
 
 def seq_at(snapshot: Snapshot, scope: Scope, time: int) -> int:

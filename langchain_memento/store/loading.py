@@ -1,7 +1,7 @@
 """Makes `Row`s of what a query found, with their ratings, sources and vectors."""
 
+import functools
 import json
-import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from langchain_memento.records import Scope
+from langchain_memento.store.database import LISTED, Result
 from langchain_memento.store.rows import Rating, Relation, Row, Vectors
 
-Run = Callable[[str, Sequence[Any]], sqlite3.Cursor]
+Run = Callable[[str, Sequence[Any]], Result]
 
-LISTED = "(SELECT value FROM json_each(?))"
 _PLAIN = (
     *("pk", "id", "kind", "key", "tier", "at", "expires", "importance", "session", "digest"),
     *("revision", "retired", "uses", "used", "fresh", "flushed"),
@@ -23,6 +23,8 @@ COLUMNS = (
     f" (SELECT target FROM links WHERE source = pk AND relation = '{Relation.OVERRIDES}')"
 )
 _RETRACTED = 4
+
+parsed = functools.lru_cache(16)(json.loads)
 
 
 def rows(run: Run, scope: Scope, found: list[Any], vectors: bool, as_of: int | None) -> list[Row]:
@@ -53,7 +55,7 @@ def _ratings(run: Run, pks: str, as_of: int | None) -> dict[int, tuple[Rating, t
     latest: dict[int, tuple[Rating, tuple[int, int]]] = {}
     for pk, seq, at, reward, correction, note, source in run(
         "SELECT record, seq, at, reward, correction, note, source FROM ratings"
-        f" WHERE record IN {LISTED} AND seq <= coalesce(?, seq) ORDER BY seq",
+        f" WHERE record {LISTED} AND seq <= coalesce(?, seq) ORDER BY seq",
         (pks, as_of),
     ):
         earlier, order = latest.get(pk, (Rating(at, reward, source=source), (at, seq)))
@@ -86,10 +88,10 @@ def _vectors(run: Run, pks: str) -> dict[int, dict[str, Vectors]]:
     parts: dict[int, dict[str, Vectors]] = defaultdict(dict)
     width = 0
     for pk, part, data in run(
-        f"SELECT record, part, data FROM vectors WHERE record IN {LISTED}", (pks,)
+        f"SELECT record, part, data FROM vectors WHERE record {LISTED}", (pks,)
     ):
         if not width:
             (embedder,) = run("SELECT value FROM settings WHERE name = 'embedder'", ()).fetchone()
-            width = json.loads(embedder)["width"]
+            width = parsed(embedder)["width"]
         parts[pk][part] = np.frombuffer(data, "<f4").reshape(-1, width)
     return parts

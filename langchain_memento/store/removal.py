@@ -71,14 +71,15 @@ def restore(transaction: Transaction, pk: int, vectors: dict[str, Vectors]) -> N
         transaction.log_record(pk, "RESTORE", "its summary was removed")
 
 
-def erase(transaction: Transaction, scope: Scope, *, everyone: bool) -> None:
+def erase(transaction: Transaction, scope: Scope, *, everyone: bool) -> set[Scope]:
+    """Returns the views that it erased."""
     transaction.made_view(scope)
     scopes = [scope]
     if everyone:
         scopes = transaction.scopes(scope.tenant)
         transaction.run(
             "INSERT INTO tenants VALUES (?, 1)"
-            " ON CONFLICT (tenant) DO UPDATE SET epoch = epoch + 1",
+            " ON CONFLICT (tenant) DO UPDATE SET epoch = tenants.epoch + 1",
             (scope.tenant,),
         )
     for copy in transaction.column(
@@ -90,10 +91,11 @@ def erase(transaction: Transaction, scope: Scope, *, everyone: bool) -> None:
         _remove(transaction, copy, _FOLLOWED)
     for erased in scopes:
         view = transaction.view(erased)
-        for table in ("records", "tombstones", "cleared_windows", "fits", "events"):
+        for table in ("records", "tombstones", "cleared_windows", "fits", "indexes", "events"):
             transaction.run(f"DELETE FROM {table} WHERE view = ?", (view,))
         transaction.run(
             "UPDATE views SET epoch = epoch + 1, ratings = 0, unconsolidated = 0 WHERE view = ?",
             (view,),
         )
         transaction.log_view(erased, "ERASE", "erase")
+    return set(scopes)

@@ -1,8 +1,9 @@
-"""The SQLite file's format, as numbered migrations. A released migration never changes."""
+"""The format, as numbered migrations for both databases. A released one never changes."""
 
 import sqlite3
 
 from langchain_memento.errors import InvalidValueError
+from langchain_memento.store.database import too_new
 
 APPLICATION_ID = 0x4D4D4E54  # "MMNT"
 
@@ -15,7 +16,7 @@ CREATE TABLE tenants (tenant TEXT PRIMARY KEY, epoch INTEGER NOT NULL);
 CREATE TABLE views (
     view INTEGER PRIMARY KEY AUTOINCREMENT,
     tenant TEXT NOT NULL,
-    user TEXT NOT NULL,
+    "user" TEXT NOT NULL,
     shared INTEGER NOT NULL,
     revision INTEGER NOT NULL DEFAULT 0,
     epoch INTEGER NOT NULL DEFAULT 0,
@@ -24,7 +25,7 @@ CREATE TABLE views (
     pruned INTEGER NOT NULL DEFAULT 0,
     unpruned INTEGER NOT NULL DEFAULT 0,
     unconsolidated INTEGER NOT NULL DEFAULT 0,
-    UNIQUE (tenant, user, shared)
+    UNIQUE (tenant, "user", shared)
 );
 CREATE TABLE records (
     pk INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -52,14 +53,14 @@ CREATE TABLE records (
 CREATE UNIQUE INDEX records_by_id ON records (view, id) WHERE retired IS NULL;
 CREATE UNIQUE INDEX records_by_key ON records (view, kind, key)
     WHERE key IS NOT NULL AND retired IS NULL;
-CREATE INDEX records_by_revision ON records (view, family, revision);
-CREATE INDEX records_by_time ON records (view, at) WHERE retired IS NULL;
+CREATE INDEX records_by_revision ON records (view, family, revision, pk);
+CREATE INDEX records_by_time ON records (view, at, pk) WHERE retired IS NULL;
 CREATE INDEX records_by_expiry ON records (view, expires)
     WHERE expires IS NOT NULL AND retired IS NULL;
 CREATE INDEX short_term ON records (view) WHERE tier = 'short' AND retired IS NULL;
-CREATE INDEX turns_by_session ON records (view, session, at)
+CREATE INDEX turns_by_session ON records (view, session, at, pk)
     WHERE kind = 'turn' AND retired IS NULL;
-CREATE INDEX pending_turns ON records (view, at)
+CREATE INDEX pending_turns ON records (view, at, pk)
     WHERE kind = 'turn' AND flushed = 0 AND retired IS NULL;
 CREATE INDEX history_by_id ON records (view, id) WHERE retired IS NOT NULL;
 CREATE INDEX history_by_key ON records (view, kind, key) WHERE key IS NOT NULL;
@@ -108,6 +109,12 @@ CREATE TABLE fits (
     ratings INTEGER NOT NULL,
     parameters TEXT NOT NULL
 );
+CREATE TABLE indexes (
+    view INTEGER NOT NULL REFERENCES views,
+    family TEXT NOT NULL,
+    state TEXT NOT NULL,
+    PRIMARY KEY (view, family)
+);
 CREATE TABLE events (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,
     view INTEGER NOT NULL REFERENCES views,
@@ -122,7 +129,7 @@ CREATE TABLE events (
     reason TEXT NOT NULL,
     details TEXT NOT NULL
 );
-CREATE INDEX events_by_view ON events (view);
+CREATE INDEX events_by_view ON events (view, seq);
 CREATE INDEX events_by_key ON events (view, key) WHERE key IS NOT NULL AND type != 'READ'
 """
 
@@ -140,10 +147,7 @@ def format_of(connection: sqlite3.Connection, location: str) -> int:
             f"{location} is not a Memento database but another program's; choose another path"
         )
     if version > len(MIGRATIONS):
-        raise InvalidValueError(
-            f"{location} is from a newer release (format {version}; this one reads up to"
-            f" {len(MIGRATIONS)}); upgrade langchain-memento"
-        )
+        raise too_new(location, version, len(MIGRATIONS))
     return int(version)
 
 

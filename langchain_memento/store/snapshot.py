@@ -1,14 +1,13 @@
 """What can be asked of the records, inside one transaction."""
 
 import json
-import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from langchain_memento.checks import now
 from langchain_memento.records import Scope
 from langchain_memento.store import loading
-from langchain_memento.store.loading import LISTED
+from langchain_memento.store.database import LISTED, NO_LIMIT, Connection
 from langchain_memento.store.rows import SHARED_KINDS, Fit, Relation, Row, ViewState
 
 PAGE = 500
@@ -16,6 +15,11 @@ LIVE = "retired IS NULL AND (expires IS NULL OR expires > ?)"
 # The reward that stands for the record `pk`.
 REWARD = (
     "(SELECT reward FROM ratings WHERE record = pk ORDER BY source = 'judge', seq DESC LIMIT 1)"
+)
+_VIEW = 'tenant = ? AND "user" = ? AND shared = ?'
+_STATE = (
+    f"SELECT view, (SELECT epoch FROM tenants WHERE tenant = ?), {', '.join(ViewState._fields)}"
+    f" FROM (SELECT 1) one LEFT JOIN views ON {_VIEW}"
 )
 
 
@@ -25,7 +29,7 @@ class Snapshot:
     `run`, `value`, `column` and `rows` take SQL, and are for the store's own modules.
     """
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: Connection) -> None:
         self.run = connection.execute
         self.now = now()
         self._views: dict[Scope, int] = {}
@@ -59,34 +63,36 @@ class Snapshot:
 
     def view(self, scope: Scope) -> int | None:
         if scope not in self._views:
-            query = "SELECT view FROM views WHERE tenant = ? AND user = ? AND shared = ?"
+            query = f"SELECT view FROM views WHERE {_VIEW}"
             if (found := self.value(query, scope.tenant, scope.user, scope.shared)) is None:
                 return None
             self._views[scope] = found
         return self._views[scope]
 
     def scope_of(self, view: int) -> Scope:
-        query = "SELECT tenant, user, shared FROM views WHERE view = ?"
+        query = 'SELECT tenant, "user", shared FROM views WHERE view = ?'
         tenant, user, shared = self.run(query, (view,)).fetchone()
         return Scope(tenant, user, bool(shared))
 
     def scopes(self, tenant: str | None = None) -> list[Scope]:
         found = self.run(
-            "SELECT tenant, user, shared FROM views WHERE tenant = coalesce(?, tenant)", (tenant,)
+            'SELECT tenant, "user", shared FROM views WHERE tenant = coalesce(?, tenant)', (tenant,)
         )
         return [Scope(tenant, user, bool(shared)) for tenant, user, shared in found]
 
     def setting(self, name: str) -> Any:
+        """Not to be changed: the same text gives the same object."""
         found = self.value("SELECT value FROM settings WHERE name = ?", name)
-        return found and json.loads(found)
+        return found and loading.parsed(found)
 
     def state(self, scope: Scope) -> ViewState:
-        found = self.run(
-            f"SELECT {', '.join(ViewState._fields)} FROM views WHERE view = ?", (self.view(scope),)
+        view, erasures, *columns = self.run(
+            _STATE, (scope.tenant, scope.tenant, scope.user, scope.shared)
         ).fetchone()
-        state = ViewState(*found or ())
+        state = ViewState()
+        if view:
+            self._views[scope], state = view, ViewState(*columns)
         # Erasing a tenant also reaches a user whose first answer is still being written.
-        erasures = self.value("SELECT epoch FROM tenants WHERE tenant = ?", scope.tenant)
         return state._replace(epoch=state.epoch + erasures) if erasures else state
 
     def fit(self, scope: Scope) -> Fit | None:
@@ -94,6 +100,16 @@ class Snapshot:
             "SELECT ratings, parameters FROM fits WHERE view = ?", (self.view(scope),)
         ).fetchone()
         return Fit(found[0], json.loads(found[1])) if found else None
+
+    def index(self, scope: Scope, family: str) -> Any:
+        """What was noted about the view's saved index."""
+        query = "SELECT state FROM indexes WHERE view = ? AND family = ?"
+        found = self.value(query, self.view(scope), family)
+        return found and json.loads(found)
+
+    def indexed(self, tenant: str) -> list[tuple[Scope, str]]:
+        query = "SELECT view, family FROM indexes CROSS JOIN views USING (view) WHERE tenant = ?"
+        return [(self.scope_of(v), family) for v, family in self.run(query, (tenant,)).fetchall()]
 
     def own(self, scope: Scope, id: str, *, vectors: bool = False) -> Row | None:
         return next(iter(self.rows(scope, "id = ?", [id], vectors=vectors)), None)
@@ -131,16 +147,36 @@ class Snapshot:
             vectors=vectors,
         )
 
-    def changed(self, scope: Scope, family: str, since: int) -> list[Row]:
-        """Records written after a revision, with their vectors. Unrated cases are left out."""
-        return self.rows(
-            scope,
-            "family = ? AND revision > ?"
-            " AND (kind != 'case' OR EXISTS (SELECT 1 FROM ratings WHERE record = pk))",
-            [family, since],
-            order="revision, pk",
-            vectors=True,
-        )
+    def changed(
+        self, scope: Scope, family: str, since: int, after: Sequence[int] | None = None
+    ) -> Iterator[Row]:
+        """Records written after a revision, with their vectors. Unrated cases are left out.
+
+        `after` is the revision and pk of the last one that the caller already has.
+        """
+        after = after or (since, NO_LIMIT)
+        while True:
+            rows = self.rows(
+                scope,
+                "family = ? AND (revision, pk) > (?, ?)"
+                " AND (kind != 'case' OR EXISTS (SELECT 1 FROM ratings WHERE record = pk))",
+                [family, *after],
+                order=f"revision, pk LIMIT {PAGE}",
+                vectors=True,
+            )
+            yield from rows
+            if len(rows) < PAGE:
+                return
+            after = (rows[-1].revision, rows[-1].pk)
+
+    def before_last_rated(self, scope: Scope, count: int) -> Any:
+        """The revision and pk that the last `count` rated cases come after, if there are more."""
+        return self.run(
+            "SELECT revision, pk FROM records WHERE view = ? AND family = 'case'"
+            f" AND {LIVE} AND EXISTS (SELECT 1 FROM ratings WHERE record = pk)"
+            " ORDER BY revision DESC, pk DESC LIMIT 1 OFFSET ?",
+            (self.view(scope), self.now, count),
+        ).fetchone()
 
     def removed(self, scope: Scope, family: str, since: int) -> list[int]:
         query = "SELECT record FROM tombstones WHERE view = ? AND family = ? AND revision > ?"
@@ -164,8 +200,17 @@ class Snapshot:
 
     def by_pk(self, scope: Scope, pks: Sequence[int], *, history: bool = False) -> list[Row]:
         """With their vectors, in order of time."""
-        where, arguments = f"pk IN {LISTED}", [json.dumps(pks)]
+        where, arguments = f"pk {LISTED}", [json.dumps(pks)]
         return self.rows(scope, where, arguments, order="+at, pk", vectors=True, history=history)
+
+    def seen_by_pk(self, scope: Scope, pks: Sequence[int]) -> dict[int, Row]:
+        """From the view or from `shared`, without their vectors."""
+        found: dict[int, Row] = {}
+        for view in scope.visible:
+            if missing := [pk for pk in pks if pk not in found]:
+                rows = self.rows(view, f"pk {LISTED}", [json.dumps(missing)])
+                found |= {row.pk: row for row in rows}
+        return found
 
     def targets(self, source: int, relation: Relation) -> list[int]:
         query = "SELECT target FROM links WHERE source = ? AND relation = ?"
@@ -194,19 +239,19 @@ class Snapshot:
             *(shown, Relation.WAS_SHOWN, self.view(scope), self.view(scope.visible[-1]), limit),
         )
 
-    def users(self, tenant: str, limit: int = -1) -> list[str]:
+    def users(self, tenant: str, limit: int = NO_LIMIT) -> list[str]:
         return self.column(
-            "SELECT user FROM views WHERE tenant = ? AND user > '' AND EXISTS"
+            """SELECT "user" FROM views WHERE tenant = ? AND "user" > '' AND EXISTS"""
             f" (SELECT 1 FROM records WHERE records.view = views.view AND {LIVE})"
-            " ORDER BY user LIMIT ?",
+            ' ORDER BY "user" LIMIT ?',
             *(tenant, self.now, limit),
         )
 
     def counts(self, scope: Scope) -> list[tuple[str, str, int, int, int]]:
         """By kind and tier: how many records there are, how many rated, and how many corrected."""
         return self.run(
-            "SELECT kind, tier, count(*), sum(EXISTS (SELECT 1 FROM ratings WHERE record = pk)),"
-            " sum(EXISTS (SELECT 1 FROM ratings WHERE record = pk AND correction IS NOT NULL))"
+            "SELECT kind, tier, count(*), count((SELECT 1 FROM ratings WHERE record = pk LIMIT 1)),"
+            " count((SELECT max(correction) FROM ratings WHERE record = pk))"
             f" FROM records WHERE view = ? AND {LIVE} GROUP BY kind, tier",
             (self.view(scope), self.now),
         ).fetchall()

@@ -8,45 +8,57 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from langchain_memento import forks
 from langchain_memento.errors import InvalidTypeError, InvalidValueError, StorageError
-from langchain_memento.store import schema
+from langchain_memento.store import database, schema
+from langchain_memento.store.database import BUSY_SECONDS, Location, Lock
 
-BUSY_SECONDS = 60.0
 _PURGE_SECONDS = 5.0
 
 
-class Database:
+class SQLite(forks.Aware):
     """One connection that writes, and a pool that reads without waiting for it."""
 
-    def __init__(self, location: str | os.PathLike[str] | None) -> None:
-        self._path = _path(location)
-        self._name = str(self._path or "the in-memory database")
+    def __init__(self, location: Location | None) -> None:
+        self.path = _path(location)
+        self._name = str(self.path or "the in-memory database")
         self._write_lock = threading.RLock()
         self._idle: list[sqlite3.Connection] = []
+        self._readers, self._gate = list[object](), threading.Lock()
+        self._opened: sqlite3.Connection | None = None
         self._closed = False
         with self._translated():
-            if self._path:
-                self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._writer = self._connect()
+            if self.path:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
             try:
                 self._prepare()
             except BaseException:
-                self._writer.close()
+                self._disconnect()
                 raise
+        super().__init__()
 
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(
-            self._path or ":memory:", BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            self.path or ":memory:", BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
+
+    @property
+    def _writer(self) -> sqlite3.Connection:
+        self._require_open()
+        if self._opened is None:
+            with self._translated():
+                connection = self._connect()
+                for pragma in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+                    connection.execute(f"PRAGMA {pragma}")
+            self._opened = connection
+        return self._opened
 
     def _prepare(self) -> None:
         # SQLite takes a file of one byte for an empty database, and would overwrite it.
-        if self._path and self._path.stat().st_size == 1:
+        if self.path and self.path.is_file() and self.path.stat().st_size == 1:
             raise self._not_ours()
         version = schema.format_of(self._writer, self._name)
         self._enter_wal()
-        for pragma in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
-            self._writer.execute(f"PRAGMA {pragma}")
         if version < len(schema.MIGRATIONS):
             with self.writing() as connection:
                 schema.migrate(connection, self._name)
@@ -65,26 +77,24 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        """A consistent snapshot."""
-        if self._path is None:
+        if self.path is None:
             with self._write_lock, self._transaction(self._writer, "BEGIN"):
                 yield self._writer
             return
         self._require_open()
-        try:
-            connection = self._idle.pop()
-        except IndexError:
-            with self._translated():
-                connection = self._connect()
+        with self._gate, self._translated():
+            connection = self._idle.pop() if self._idle else self._connect()
+            self._readers.append(connection)
         try:
             with self._transaction(connection, "BEGIN"):
                 yield connection
         finally:
             self._idle.append(connection)
+            self._readers.remove(connection)
 
     @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
-        """All of it is on disk when the block ends, or none of it is."""
+    def writing(self, lock: Lock = ()) -> Iterator[sqlite3.Connection]:
+        """SQLite has one writer at a time, whatever the `lock`."""
         with self._write_lock, self._transaction(self._writer, "BEGIN IMMEDIATE"):
             yield self._writer
 
@@ -110,15 +120,36 @@ class Database:
             )
 
     def close(self) -> None:
-        with self._write_lock, self._translated():
+        with self._write_lock, self._gate, self._translated():
             self._closed = True
-            while self._idle:
-                self._idle.pop().close()
-            self._writer.close()
+            self._disconnect()
+
+    def _disconnect(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+        if self._opened:
+            self._opened.close()
+        self._opened = None
+
+    def before_fork(self) -> None:
+        """A child would believe that it held the parent's file locks, so both connect afresh."""
+        self._write_lock.acquire()
+        self._gate.acquire()
+        deadline = time.monotonic() + BUSY_SECONDS
+        while self._readers and time.monotonic() < deadline:
+            time.sleep(0.001)
+        if self.path:
+            self._disconnect()
+
+    def in_parent(self) -> None:
+        self._gate.release()
+        self._write_lock.release()
+
+    in_child = in_parent
 
     def _require_open(self) -> None:
         if self._closed:
-            raise InvalidValueError("this memory is closed; open it again with Memento(...)")
+            raise database.closed()
 
     def _not_ours(self) -> InvalidValueError:
         return InvalidValueError(f"{self._name} is not a Memento database; choose another path")
@@ -145,10 +176,10 @@ def _path(location: object) -> Path | None:
     if location is None or location == ":memory:":
         return None
     if not isinstance(location, str | os.PathLike):
-        raise InvalidTypeError(f"location must be a path, got {type(location).__name__}")
+        raise InvalidTypeError(f"location must be a path or a URL, got {type(location).__name__}")
     path = os.fsdecode(location)
     if "://" in path:  # not echoed: a URL may hold a password
-        raise InvalidValueError("location is a URL, but only the path of a SQLite file will do")
+        raise InvalidValueError("location is a URL, but only one that starts postgresql:// will do")
     if not path.strip() or "\0" in path:
         raise InvalidValueError("location is not a path; leave it out to keep nothing on disk")
     return Path(os.path.expanduser(path)).absolute()

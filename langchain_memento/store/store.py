@@ -1,27 +1,48 @@
 """The store's narrow interface: a snapshot to read, a transaction to write."""
 
-import os
-from collections import deque
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from langchain_memento import forks
+from langchain_memento.records import Scope
 from langchain_memento.retention import Retention
 from langchain_memento.store import retaining
+from langchain_memento.store.database import Database, Location, Lock, is_server
 from langchain_memento.store.rows import Read
 from langchain_memento.store.snapshot import Snapshot
-from langchain_memento.store.sqlite import Database
+from langchain_memento.store.sqlite import SQLite
 from langchain_memento.store.transaction import Transaction
 
 _READS_IN_A_BATCH = 256
 
 
-class Store:
-    def __init__(
-        self, location: str | os.PathLike[str] | None, retention: Retention | None = None
-    ) -> None:
+def _open(location: Location | None) -> Database:
+    if not is_server(location):
+        return SQLite(location)
+    from langchain_memento.store.postgres import Postgres
+
+    return Postgres(str(location))
+
+
+def _lock(scope: Scope | None, *, tenant: bool = False) -> Lock:
+    """Users' writes link to shared records, so a write to `shared` excludes them."""
+    if scope is None:
+        return ()
+    return ("tenant", scope.tenant) + (() if tenant or scope.shared else (scope.user,))
+
+
+class Store(forks.Aware):
+    def __init__(self, location: Location | None, retention: Retention | None = None) -> None:
         self.retention = retention or Retention()
-        self._database = Database(location)
-        self._reads: deque[Read] = deque()
+        self._database = _open(location)
+        self.path, self.has_server = self._database.path, not isinstance(self._database, SQLite)
+        self.in_child()
+        super().__init__()
+
+    def in_child(self) -> None:
+        self._reads: list[Read] = []
+        self._reads_lock = threading.Lock()
 
     @contextmanager
     def read(self) -> Iterator[Snapshot]:
@@ -29,28 +50,59 @@ class Store:
             yield Snapshot(connection)
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
-        """The one way to write. Waiting READ events go first, which keeps the log in order."""
-        reads: list[Read] = []
+    def read_tenant(self, scope: Scope) -> Iterator[Snapshot]:
+        """On a server, views commit out of order. This waits, and sees a log with no gap."""
+        if not self.has_server:
+            with self.read() as snapshot:
+                yield snapshot
+            return
+        with self._database.writing(_lock(scope, tenant=True)) as connection:
+            yield Snapshot(connection)
+
+    @contextmanager
+    def write(self, scope: Scope | None = None, *, tenant: bool = False) -> Iterator[Transaction]:
+        """The one way to write: to a view, to any of its `tenant`'s, or with no scope, to any.
+
+        Their waiting READ events go first, which keeps the log in order.
+        """
+        lock, reads = _lock(scope, tenant=tenant) if self.has_server else (), []
         try:
-            with self._database.writing() as connection:
-                reads = [self._reads.popleft() for _ in range(len(self._reads))]
+            with self._database.writing(lock) as connection:
+                reads = self._take_reads(lock)
                 transaction = Transaction(connection, self.retention)
                 transaction.log_reads(reads)
                 yield transaction
                 retaining.settle(transaction)
         except BaseException:
-            self._reads.extendleft(reversed(reads))
+            with self._reads_lock:
+                self._reads[:0] = reads
             raise
+
+    @contextmanager
+    def write_index(self, scope: Scope, family: str) -> Iterator[Transaction]:
+        """For a server's own index of a view, which must not hold up the view's writers."""
+        with self._database.writing(("index", repr(scope), family)) as connection:
+            yield Transaction(connection, self.retention)
+
+    def _take_reads(self, lock: Lock) -> list[Read]:
+        with self._reads_lock:
+            reads, self._reads, taken = self._reads, [], list[Read]()
+            for read in reads:
+                covered = not lock or _lock(read.scope)[: len(lock)] == lock
+                (taken if covered else self._reads).append(read)
+        return taken
 
     def note_read(self, read: Read) -> bool:
         """Queue a READ event without the write lock. Returns whether a flush is due."""
-        self._reads.append(read)
-        return len(self._reads) >= _READS_IN_A_BATCH
+        with self._reads_lock:
+            self._reads.append(read)
+            return len(self._reads) >= _READS_IN_A_BATCH
 
     def flush_reads(self) -> None:
-        if self._reads:
-            with self.write():
+        with self._reads_lock:
+            scopes = {read.scope if self.has_server else None for read in self._reads}
+        for scope in scopes:
+            with self.write(scope):
                 pass
 
     def purge(self) -> None:

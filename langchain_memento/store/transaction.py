@@ -1,14 +1,15 @@
 """The changes that can be made to records. Each one logs its own event."""
 
+import functools
 import json
-import sqlite3
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from langchain_memento import checks
 from langchain_memento.records import Scope
 from langchain_memento.retention import Retention
+from langchain_memento.store.database import Connection
 from langchain_memento.store.rows import (
     Draft,
     Fit,
@@ -32,7 +33,7 @@ class Transaction(Snapshot):
     `inserted` has the new records' pks and `logged` counts the new events, by view.
     """
 
-    def __init__(self, connection: sqlite3.Connection, retention: Retention) -> None:
+    def __init__(self, connection: Connection, retention: Retention) -> None:
         super().__init__(connection)
         self.retention = retention
         self.inserted: dict[int, list[int]] = {}
@@ -41,12 +42,21 @@ class Transaction(Snapshot):
 
     def made_view(self, scope: Scope) -> int:
         return self.view(scope) or self.insert_row(
-            "INSERT INTO views (tenant, user, shared) VALUES (?, ?, ?)",
+            'INSERT INTO views (tenant, "user", shared) VALUES (?, ?, ?)',
             (scope.tenant, scope.user, scope.shared),
         )
 
     def insert_row(self, statement: str, values: tuple[object, ...]) -> int:
         return self.run(statement, values).lastrowid or 0
+
+    def _put(self, table: str, key: Mapping[str, object], **values: object) -> None:
+        """Insert a row, or replace the one that has this key."""
+        row, changes = {**key, **values}, ", ".join(f"{name} = excluded.{name}" for name in values)
+        self.run(
+            f"INSERT INTO {table} ({', '.join(row)}) VALUES (?{', ?' * (len(row) - 1)})"
+            f" ON CONFLICT ({', '.join(key)}) DO UPDATE SET {changes}",
+            tuple(row.values()),
+        )
 
     def _revision(self, view: int) -> int:
         """The revision that this transaction gives the view."""
@@ -81,27 +91,41 @@ class Transaction(Snapshot):
 
     def log_reads(self, reads: Iterable[Read]) -> None:
         """Each record that a read returned counts as used."""
+        epoch = functools.cache(lambda scope: self.state(scope).epoch)
+        uses: dict[tuple[int, str], tuple[int, int, int]] = {}
         for read in reads:
-            if self.state(read.scope).epoch != read.epoch:
+            if epoch(read.scope) != read.epoch:
                 continue
             details = {"ids": [id for id, _ in read.found], **read.details}
             view = self.made_view(read.scope)
             seq = self._log(view, "READ", read.reason, details, at=read.at, **read.columns)
             for id, shared in read.found:
-                self.run(
-                    "UPDATE records SET uses = uses + 1, used = ?, fresh = ?"
-                    " WHERE view = ? AND id = ? AND retired IS NULL",
-                    (seq, read.at, self.view(read.scope.visible[-shared]), id),
-                )
+                record = (self.view(read.scope.visible[-shared]) or 0, id)
+                uses[record] = (uses.get(record, (0,))[0] + 1, seq, read.at)
+        for record in sorted(uses):  # so that two users' writes lock shared records in one order
+            self.run(
+                "UPDATE records SET uses = uses + ?, used = ?, fresh = ?"
+                " WHERE view = ? AND id = ? AND retired IS NULL",
+                (*uses[record], *record),
+            )
 
     def set_setting(self, name: str, value: object) -> None:
-        self.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, to_json(value)))
+        self._put("settings", {"name": name}, value=to_json(value))
+
+    def offer_setting(self, name: str, value: object) -> None:
+        """Unless it is set, even by a writer that this one has yet to see."""
+        statement = "INSERT INTO settings VALUES (?, ?) ON CONFLICT DO NOTHING"
+        self.run(statement, (name, to_json(value)))
+
+    def set_index(self, scope: Scope, family: str, state: object) -> None:
+        self._put("indexes", {"view": self.view(scope), "family": family}, state=to_json(state))
+
+    def drop_indexes(self, scope: Scope) -> None:
+        self.run("DELETE FROM indexes WHERE view = ?", (self.view(scope),))
 
     def set_fit(self, scope: Scope, fit: Fit) -> None:
-        self.run(
-            "INSERT OR REPLACE INTO fits VALUES (?, ?, ?)",
-            (self.made_view(scope), fit.ratings, to_json(fit.parameters)),
-        )
+        view = {"view": self.made_view(scope)}
+        self._put("fits", view, ratings=fit.ratings, parameters=to_json(fit.parameters))
 
     def drop_fit(self, scope: Scope) -> None:
         self.run("DELETE FROM fits WHERE view = ?", (self.view(scope),))
@@ -146,10 +170,7 @@ class Transaction(Snapshot):
 
     def set_vectors(self, pk: int, vectors: dict[str, Vectors]) -> None:
         for part, matrix in vectors.items():
-            self.run(
-                "INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)",
-                (pk, part, matrix.astype("<f4").tobytes()),
-            )
+            self._put("vectors", {"record": pk, "part": part}, data=matrix.astype("<f4").tobytes())
 
     def replace_vectors(self, pk: int, vectors: dict[str, Vectors]) -> None:
         self.run("DELETE FROM vectors WHERE record = ?", (pk,))
@@ -170,7 +191,7 @@ class Transaction(Snapshot):
 
     def link(self, source: int, relation: Relation, target: int, details: Any = None) -> None:
         self.run(
-            "INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?)",
+            "INSERT INTO links VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
             (source, relation, target, None if details is None else to_json(details)),
         )
 
@@ -211,19 +232,14 @@ class Transaction(Snapshot):
     def bury(self, pk: int, seq: int) -> None:
         """Have the indexes drop this record."""
         view, group = self.run("SELECT view, family FROM records WHERE pk = ?", (pk,)).fetchone()
-        self.run(
-            "INSERT OR REPLACE INTO tombstones VALUES (?, ?, ?, ?, ?)",
-            (pk, view, group, self._revision(view), seq),
-        )
+        revision = self._revision(view)
+        self._put("tombstones", {"record": pk}, view=view, family=group, revision=revision, seq=seq)
 
     def remove_expired(self, scope: Scope) -> None:
         for pk in self.overdue(scope):
             self.retire(pk, "EXPIRE", "ttl")
 
     def clear_window(self, scope: Scope, session: str) -> None:
-        view = self.made_view(scope)
-        self.run(
-            "INSERT OR REPLACE INTO cleared_windows VALUES (?, ?, ?)",
-            (view, session, self.value("SELECT coalesce(max(pk), 0) FROM records")),
-        )
+        last = self.value("SELECT coalesce(max(pk), 0) FROM records")
+        self._put("cleared_windows", {"view": self.made_view(scope), "session": session}, last=last)
         self.log_view(scope, "CLEAR", "clear_window")

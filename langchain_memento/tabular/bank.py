@@ -63,7 +63,7 @@ class Bank:
 
     def write(self, cases: Sequence[Stored], *, replace: bool) -> None:
         """All of them or none."""
-        with self._store.write() as transaction:
+        with self._store.write(_SCOPE) as transaction:
             self._catch_up(transaction)
             if replace:
                 for case in self.cases:

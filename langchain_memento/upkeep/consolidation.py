@@ -64,7 +64,7 @@ class _Consolidation:
         if plan.summaries:
             plan.summaries = self._summarise_all(plan.summaries)
         plan.decayed = self._each(plan.decayed, lambda t, step: _decay(t, *step, plan.as_of))
-        with self._engine.store.write() as transaction:
+        with self._engine.store.write(self._scope) as transaction:
             transaction.remove_expired(self._scope)
             chores.mark_consolidated(transaction, self._scope)
             after = sum(count for _, _, count, _, _ in transaction.counts(self._scope))
@@ -78,7 +78,7 @@ class _Consolidation:
     def _each(self, steps: Sequence[T], take: Callable[[Transaction, T], bool]) -> list[T]:
         taken = []
         for batch in _batches(steps):
-            with self._engine.store.write() as transaction:
+            with self._engine.store.write(self._scope) as transaction:
                 taken += [step for step in batch if take(transaction, step)]
         return taken
 

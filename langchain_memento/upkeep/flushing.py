@@ -60,7 +60,7 @@ class Flush:
             [draft.id for draft in self._written if draft.kind == kind] for kind in ("fact", EVENT)
         )
         if self._turns:
-            with self._engine.store.write() as transaction:
+            with self._engine.store.write(self._scope) as transaction:
                 counts = {"turns": self._turns, "facts": len(facts), "events": len(events)}
                 transaction.log_view(self._scope, "UPKEEP", "flush", **counts)
         if unreadable and not skip_unreadable:

@@ -98,5 +98,5 @@ class Keeper:
         except Exception as error:  # noqa: BLE001 - there is no caller to raise it to
             self._paused_until[key] = time.monotonic() + _PAUSE_SECONDS
             self._engine.background.report(name, error)
-            with self._engine.store.write() as transaction:
+            with self._engine.store.write(scope) as transaction:
                 transaction.log_view(scope, "FAILURE", name, error=type(error).__name__)

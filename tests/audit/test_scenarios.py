@@ -2,9 +2,13 @@ import itertools
 import random
 from collections import Counter
 
+import pytest
+
 from langchain_memento import Memento, Retention
 from tests.audit.model import Model
 from tests.doubles import ToyEmbeddings
+
+pytestmark = pytest.mark.stores("sqlite")
 
 CAUSES = "passed evicted overwritten expired forgotten never_written hallucinated"
 PROOFS = {"evicted": "EVICT", "expired": "EXPIRE", "forgotten": "DELETE"}

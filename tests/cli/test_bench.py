@@ -7,6 +7,8 @@ import pytest
 from langchain_memento.cli import bench, toolbox
 from langchain_memento.cli.runner import Task, score
 
+pytestmark = pytest.mark.stores("sqlite")
+
 
 @pytest.mark.parametrize(
     ("checks", "answer", "expected"),

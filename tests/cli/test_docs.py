@@ -6,7 +6,11 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import pytest
+
 from tests.test_package import ROOT, run
+
+pytestmark = pytest.mark.stores("sqlite")
 
 PAGE = (ROOT / "docs" / "cli.md").read_text()
 

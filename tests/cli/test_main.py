@@ -7,6 +7,8 @@ import pytest
 from langchain_memento import Memento
 from langchain_memento.cli.main import COMMANDS
 
+pytestmark = pytest.mark.stores("sqlite")
+
 NAMES = [name for commands in COMMANDS.values() for name in commands]
 
 

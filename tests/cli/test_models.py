@@ -5,6 +5,8 @@ import pytest
 from langchain_memento import MementoError
 from langchain_memento.cli.models import LOCAL_MODEL, choose
 
+pytestmark = pytest.mark.stores("sqlite")
+
 
 def chosen(model=None, api_key=None, keys=""):
     """Each key's value is its variable's name, to show which one was taken."""

@@ -8,6 +8,8 @@ from langchain_memento.recall.query import prepare
 from langchain_memento.records import Scope
 from tests.doubles import shown
 
+pytestmark = pytest.mark.stores("sqlite", "postgres", "pgvector")
+
 PIN, FIX = "How do I reset my PIN?", "Open Settings > Card > PIN."
 FEES = [
     "What is the wire transfer fee?",
@@ -159,7 +161,7 @@ def test_noisy_ratings_are_noticed_and_outvoted(memory):
     memory.add_cases(
         {"input": f"topic{n % 4} about{n % 4} w{n}", "output": label(n)} for n in range(200)
     )
-    assert parameters(memory._engine, Scope()).noise > 0.05
+    assert parameters(prepare(memory._engine, Scope(), "any", None, None)).noise > 0.05
     assert label(0) != "label0"
     assert memory.suggest("topic0 about0 w0 again", min_confidence=0).answer == "label0"
 
@@ -194,7 +196,7 @@ def test_a_fitted_bank_of_few_labels_still_abstains(real):
         {"input": question, "output": f"label{n // 20}"}
         for n, (question, _) in enumerate(SMALL_TALK[:60])
     )
-    assert parameters(real._engine, Scope()).labels
+    assert parameters(prepare(real._engine, Scope(), "any", None, None)).labels
     assert real.suggest("Is surfing hard to learn?").answer == "label0"
     assert real.recall_cases("How do I file a tax return?") == []
 

@@ -4,6 +4,8 @@ from benchmarks.facts import SMALL_TALK
 from langchain_memento import Memento, Wording
 from tests.doubles import shown
 
+pytestmark = pytest.mark.stores("sqlite", "postgres", "pgvector")
+
 PIN, FIX = "How do I reset my PIN?", "Open Settings > Card > PIN."
 
 

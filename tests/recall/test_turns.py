@@ -6,6 +6,8 @@ from benchmarks.facts import SMALL_TALK
 from langchain_memento import LocalReranker, Memento, MementoError, checks
 from langchain_memento.recall import dates
 
+pytestmark = pytest.mark.stores("sqlite", "postgres", "pgvector")
+
 
 def chat(memory, exchanges=SMALL_TALK[:30]):
     memory.add_turns(

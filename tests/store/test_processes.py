@@ -3,7 +3,11 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
+
 from langchain_memento import Memento
+
+pytestmark = pytest.mark.stores("sqlite")
 
 OPEN = """
 import sys

@@ -4,6 +4,8 @@ import pytest
 from langchain_memento.tabular import MementoClassifier
 from tests.tabular.loans import loans, reversed_where
 
+pytestmark = pytest.mark.stores("sqlite")
+
 X, y = loans(600, seed=9)
 
 

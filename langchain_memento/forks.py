@@ -1,0 +1,48 @@
+"""Lets a memory that was opened before a server forked go on working in each worker."""
+
+import os
+import threading
+import weakref
+
+
+class Aware:
+    """A fork copies no threads, and must not share connections."""
+
+    def __init__(self) -> None:
+        with _lock:
+            _aware.add(self)
+
+    def before_fork(self) -> None: ...
+
+    def in_parent(self) -> None: ...
+
+    def in_child(self) -> None: ...
+
+
+_aware: weakref.WeakSet[Aware] = weakref.WeakSet()
+_told: list[Aware] = []
+_lock = threading.RLock()
+
+
+def _before() -> None:
+    _lock.acquire()
+    _told[:] = _aware
+    for one in _told:
+        one.before_fork()
+
+
+def _after(*, child: bool) -> None:
+    try:
+        while _told:
+            one = _told.pop()
+            (one.in_child if child else one.in_parent)()
+    finally:
+        _lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before,
+        after_in_parent=lambda: _after(child=False),
+        after_in_child=lambda: _after(child=True),
+    )

@@ -1,0 +1,151 @@
+"""What indexes are made of: arrays that grow, and that a snapshot saves as they are."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Positions = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Arrays = dict[str, NDArray[Any]]
+
+_BYTES_AN_ENTRY = 100  # of a dict of ints
+
+
+class Part(ABC):
+    @property
+    @abstractmethod
+    def bytes(self) -> int: ...
+
+    @abstractmethod
+    def arrays(self) -> Arrays:
+        """Its content, which later changes to it leave as it is."""
+
+    @abstractmethod
+    def restore(self, arrays: Arrays) -> None: ...
+
+
+class Whole(Part):
+    """A part whose content is the parts among its attributes."""
+
+    def _parts(self) -> dict[str, Part]:
+        return {name.strip("_"): one for name, one in vars(self).items() if isinstance(one, Part)}
+
+    @property
+    def bytes(self) -> int:
+        return sum(part.bytes for part in self._parts().values())
+
+    def arrays(self) -> Arrays:
+        return {
+            f"{name}.{inner}".strip("."): array
+            for name, part in self._parts().items()
+            for inner, array in part.arrays().items()
+        }
+
+    def restore(self, arrays: Arrays) -> None:
+        for name, part in self._parts().items():
+            split = ((key.partition("."), array) for key, array in arrays.items())
+            part.restore({inner: array for (outer, _, inner), array in split if outer == name})
+
+
+class Column(Part):
+    """`all` has what was appended. Unless it is `edited`, a snapshot need not copy it."""
+
+    def __init__(self, dtype: DTypeLike, *shape: int, edited: bool = False) -> None:
+        self.all: NDArray[Any] = np.empty((0, *shape), dtype)
+        self._room, self._edited = self.all, edited
+
+    def __len__(self) -> int:
+        return len(self.all)
+
+    def _grow(self, count: int) -> int:
+        start = len(self.all)
+        if start + count > len(self._room):
+            self._room = np.empty(((start + count) * 3 // 2, *self.all.shape[1:]), self.all.dtype)
+            self._room[:start] = self.all
+        self.all = self._room[: start + count]
+        return start
+
+    def append(self, value: Any) -> int:
+        position = self._grow(1)
+        self.all[position] = value
+        return position
+
+    def extend(self, values: Any) -> range:
+        start = self._grow(len(values))
+        self.all[start:] = values
+        return range(start, len(self.all))
+
+    @property
+    def bytes(self) -> int:
+        return self.all.nbytes
+
+    def arrays(self) -> Arrays:
+        return {"": self.all.copy() if self._edited else self.all}
+
+    def restore(self, arrays: Arrays) -> None:
+        # A snapshot's arrays come with room to grow, so that the next write copies nothing.
+        self.all = arrays[""]
+        base = self.all.base
+        roomy = isinstance(base, np.ndarray) and base.shape[1:] == self.all.shape[1:]
+        self._room = base if roomy and isinstance(base, np.ndarray) else self.all
+
+
+class Lists(Whole):
+    """Arrays of any length, end to end."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._values, self._starts = Column(dtype), Column(np.int64)
+        self._starts.append(0)
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def append(self, values: NDArray[Any]) -> int:
+        return self._starts.append(self._values.extend(values).stop) - 1
+
+    def _spans(self, positions: Positions) -> "zip[tuple[int, int]]":
+        starts = self._starts.all
+        return zip(starts[positions].tolist(), starts[positions + 1].tolist(), strict=True)
+
+    def at(self, positions: Positions) -> list[NDArray[Any]]:
+        values = self._values.all
+        return [values[start:end] for start, end in self._spans(positions)]
+
+
+class Texts(Lists):
+    def __init__(self) -> None:
+        super().__init__(np.uint8)
+
+    def add(self, text: str) -> int:
+        return self.append(np.frombuffer(text.encode(), np.uint8))
+
+    def texts(self, positions: Positions) -> list[str]:
+        values = self._values.all.data
+        return [str(values[start:end], "utf-8") for start, end in self._spans(positions)]
+
+
+def emptied(arrays: Mapping[str, NDArray[Any]], name: str, kept: Mask) -> Arrays:
+    """The arrays of the `Lists` of this name, with nothing in those that are not `kept`."""
+    lengths = np.diff(arrays[f"{name}.starts"])
+    return {
+        f"{name}.values": arrays[f"{name}.values"][np.repeat(kept, lengths)],
+        f"{name}.starts": np.append(0, np.cumsum(lengths * kept)),
+    }
+
+
+class Numbers(dict[int, int], Part):
+    @property
+    def bytes(self) -> int:
+        return _BYTES_AN_ENTRY * len(self)
+
+    def arrays(self) -> Arrays:
+        return {
+            "keys": np.fromiter(self, np.int64, len(self)),
+            "values": np.fromiter(self.values(), np.int64, len(self)),
+        }
+
+    def restore(self, arrays: Arrays) -> None:
+        self.update(zip(arrays["keys"].tolist(), arrays["values"].tolist(), strict=True))

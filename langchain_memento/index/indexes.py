@@ -1,0 +1,148 @@
+"""Hands out current indexes, and looks after the large ones in the background."""
+
+from collections.abc import Iterator, Set
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from typing import Any, TypeVar
+
+from langchain_memento.background import Background
+from langchain_memento.index import base, server, vectors
+from langchain_memento.index.base import Index, LocalIndex, RowIndex, SavedIndex
+from langchain_memento.index.cache import IndexCache, Slot
+from langchain_memento.index.cases import CaseIndex
+from langchain_memento.index.pool import Turns
+from langchain_memento.index.server import ServerIndex
+from langchain_memento.index.server_cases import ServerCases
+from langchain_memento.index.server_turns import ServerTurns
+from langchain_memento.index.snapshots import Snapshots
+from langchain_memento.index.turns import TurnIndex
+from langchain_memento.index.votes import Cases
+from langchain_memento.records import Scope
+from langchain_memento.store.rows import ViewState
+from langchain_memento.store.store import Store
+
+Rows = TypeVar("Rows", bound=RowIndex)
+
+_SAVED: dict[str, type[SavedIndex]] = {kind.kind: kind for kind in (CaseIndex, TurnIndex)}
+_ON_SERVER: dict[str, type[ServerIndex]] = {kind.kind: kind for kind in (ServerCases, ServerTurns)}
+
+
+class Indexes:
+    """`seen` is the view's state when the request began. An index that has it is not checked."""
+
+    def __init__(self, store: Store, background: Background) -> None:
+        self._store, self._worker = store, Background(background)
+        self.cache, self._snapshots = IndexCache(store), Snapshots(store)
+
+    def cases(self, scope: Scope, width: int, seen: ViewState) -> AbstractContextManager[Cases]:
+        return self._use(scope, CaseIndex, width, seen)
+
+    def turns(self, scope: Scope, width: int, seen: ViewState) -> AbstractContextManager[Turns]:
+        return self._use(scope, TurnIndex, width, seen)
+
+    def rows(
+        self, scope: Scope, kind: type[Rows], width: int, seen: ViewState | None = None
+    ) -> AbstractContextManager[Rows]:
+        return self._use(scope, kind, width, seen)
+
+    @contextmanager
+    def _use(
+        self, scope: Scope, kind: type[LocalIndex], width: int, seen: ViewState | None
+    ) -> Iterator[Any]:
+        with self._slot(scope, kind, width, seen) as slot:
+            index = slot.index
+            if isinstance(index, LocalIndex):
+                if self._wants_care(index):
+                    self._submit(scope, kind, width)
+                yield index
+                return
+        assert isinstance(index, ServerIndex)
+        with index.searching() as reader:  # with no lock: the server takes many threads at once
+            yield reader
+
+    def _slot(
+        self, scope: Scope, kind: type[LocalIndex], width: int, seen: ViewState | None
+    ) -> AbstractContextManager[Slot]:
+        def others() -> Iterator[Index]:
+            if issubclass(kind, SavedIndex):
+                if self._store.has_server:
+                    yield _ON_SERVER[kind.kind](self._store, scope, width)
+                elif saved := self._snapshots.load(scope, kind, width):
+                    yield saved
+            yield kind(width)
+
+        return self.cache.current((scope, kind.kind), seen, others)
+
+    def _wants_care(self, index: LocalIndex) -> bool:
+        if not isinstance(index, SavedIndex) or index.count < base.LARGE:
+            return index.is_mostly_gaps
+        outgrown = index.is_mostly_gaps or index.vectors.has_outgrown_cells
+        return self._store.has_server or outgrown or self._snapshots.is_due(index)
+
+    def _submit(self, scope: Scope, kind: type[LocalIndex], width: int, save: bool = False) -> None:
+        job = partial(self._care, scope, kind, width, save)
+        self._worker.submit("indexing", (scope, kind, save), job)
+
+    def keep_up(self, scope: Scope, width: int) -> None:
+        """After many writes, so that no read has to take them in."""
+        for kind in _SAVED.values():
+            self._submit(scope, kind, width)
+
+    def scrub(self, scope: Scope) -> None:
+        """After a removal, which may have reached copies, so that no saved index keeps its text."""
+        with self._store.read() as snapshot:
+            saved, model = snapshot.indexed(scope.tenant), snapshot.setting("embedder")
+            stale = [
+                (view, family)
+                for view, family in saved
+                if (scope.shared or view in scope.visible)
+                and snapshot.removed(view, family, snapshot.index(view, family)["revision"])
+            ]
+        for view, family in stale:
+            self._submit(view, _SAVED[family], model["width"], save=True)
+
+    def _care(self, scope: Scope, kind: type[LocalIndex], width: int, save: bool) -> None:
+        with self._slot(scope, kind, width, None) as slot:
+            index = slot.index
+        if not isinstance(index, LocalIndex):
+            return
+        if isinstance(index, SavedIndex) and index.count >= base.LARGE and self._store.has_server:
+            _ON_SERVER[kind.kind](self._store, scope, width).build()
+            with slot.lock:
+                self.cache.put(slot, None)
+            return
+        if index.is_mostly_gaps:
+            index = kind(width)
+            index.catch_up(self._store, scope)
+        large = isinstance(index, SavedIndex) and index.count >= base.LARGE
+        outgrown = large and index.vectors.has_outgrown_cells
+        cells = vectors.sort_into_cells(index.vectors.fractions.all) if outgrown else None
+        with slot.lock:
+            if cells:
+                index.vectors.adopt(cells)
+            if index is not slot.index:
+                # What the slot held may have served later writes, or an erasure.
+                if not index.catch_up(self._store, scope):
+                    return
+                self.cache.put(slot, index)
+        if save or (large and (outgrown or self._snapshots.is_due(index))):
+            self._snapshots.save(slot)
+
+    def erase(self, scopes: Set[Scope]) -> None:
+        """After the records have gone."""
+        tenants = {scope.tenant for scope in scopes}
+        self.cache.drop(lambda scope: scope in scopes or (scope.shared and scope.tenant in tenants))
+        self._snapshots.remove(scopes)
+        if self._store.has_server:
+            server.erase(self._store, scopes)
+
+    def wait(self) -> None:
+        self._worker.wait()
+
+    def close(self) -> None:
+        self._worker.wait()
+        for slot in self.cache.slots():
+            if isinstance(slot.index, SavedIndex) and self._snapshots.is_worth_saving(slot.index):
+                self._worker.submit("indexing", slot.key, partial(self._snapshots.save, slot))
+        self._worker.finish()
+        self.cache.drop()

@@ -1,0 +1,67 @@
+"""What the store needs of a database. Its SQL is SQLite's, which `dialect` rewrites."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, Protocol
+
+from langchain_memento.errors import InvalidValueError
+
+Location = str | os.PathLike[str]
+Lock = Sequence[str]
+
+BUSY_SECONDS = 60.0
+NO_LIMIT = 2**62
+LISTED = "IN (SELECT value FROM json_each(?))"  # takes a JSON list of integers
+
+
+class Result(Protocol):
+    @property
+    def rowcount(self) -> int: ...
+
+    @property
+    def lastrowid(self) -> int | None: ...
+
+    def fetchone(self) -> Any: ...
+
+    def fetchall(self) -> list[Any]: ...
+
+    def __iter__(self) -> Iterator[Any]: ...
+
+
+class Connection(Protocol):
+    def execute(self, statement: str, values: Sequence[Any] = ..., /) -> Result: ...
+
+
+class Database(Protocol):
+    path: Path | None
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        """A consistent snapshot."""
+
+    def writing(self, lock: Lock) -> AbstractContextManager[Connection]:
+        """All of it is on disk when the block ends, or none of it is.
+
+        It excludes at least the writers whose `lock` starts with this one, or is its start.
+        """
+
+    def purge(self) -> None:
+        """Remove deleted text from the files, as far as that can be done."""
+
+    def close(self) -> None: ...
+
+
+def is_server(location: object) -> bool:
+    return isinstance(location, str) and location.startswith(("postgresql://", "postgres://"))
+
+
+def closed() -> InvalidValueError:
+    return InvalidValueError("this memory is closed; open it again with Memento(...)")
+
+
+def too_new(name: str, version: int, known: int) -> InvalidValueError:
+    return InvalidValueError(
+        f"{name} is from a newer release (format {version}; this one reads up to {known});"
+        " upgrade langchain-memento"
+    )

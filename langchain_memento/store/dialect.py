@@ -1,0 +1,63 @@
+"""Rewrites the store's SQL, and the values that go with it, for PostgreSQL."""
+
+import functools
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_memento.store.database import LISTED
+
+_NUMBERED = {"views": "view", "records": "pk", "events": "seq"}
+_STATEMENTS = {
+    LISTED: "= ANY(translate(?, '[]', '{}')::bigint[])",
+    " CROSS JOIN ": " JOIN ",  # SQLite's way to fix the order of a join
+    "%": "%%",
+    "?": "%s",
+}
+_TYPES = {
+    "INTEGER PRIMARY KEY AUTOINCREMENT": "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+    "INTEGER": "bigint",
+    "REAL": "double precision",
+    "TEXT": 'text COLLATE "C"',
+    "BLOB": "bytea",
+    " WITHOUT ROWID": "",
+}
+
+
+def _replaced(text: str, replacements: dict[str, str]) -> str:
+    for old, new in replacements.items():
+        text = text.replace(old, new)
+    return text
+
+
+@functools.lru_cache(1024)
+def statement(text: str) -> bytes:
+    inserted = re.match(r"INSERT INTO (\w+)", text)
+    if inserted and inserted[1] in _NUMBERED:
+        text += f" RETURNING {_NUMBERED[inserted[1]]}"
+    return _replaced(text, _STATEMENTS).encode()
+
+
+def migration(text: str) -> str:
+    return _replaced(text, _TYPES)
+
+
+def stored(values: Sequence[Any]) -> list[Any]:
+    """PostgreSQL's text cannot hold a NUL. This escape keeps texts apart, and in their order."""
+    return [
+        value.replace("\1", "\1\2").replace("\0", "\1\1")
+        if isinstance(value, str)
+        else int(value)
+        if isinstance(value, bool)
+        else value
+        for value in values
+    ]
+
+
+def read(values: Sequence[Any]) -> tuple[Any, ...]:
+    return tuple(
+        re.sub("\1([\1\2])", lambda found: chr(ord(found[1]) - 1), value)
+        if isinstance(value, str) and "\1" in value
+        else value
+        for value in values
+    )

@@ -1,0 +1,80 @@
+"""A real PostgreSQL server with pgvector, of the tests' own, on a loopback port."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+import pytest
+
+PASSWORD = "hunter2-secret"
+INSTALLED = Path(__file__).parents[1] / ".venv/postgres/bin"
+# Nothing here cuts the machine's power, so a write that reached the kernel is safe.
+SETTINGS = "-c fsync=off -c unix_socket_directories= -c max_connections=200"
+
+
+class Server:
+    def __init__(self, programs, folder):
+        self._programs, self._folder, self._schemas = programs, folder, []
+        self._user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+        if self._user:
+            shutil.chown(folder, self._user)
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        self.url = f"postgresql://memento:{PASSWORD}@127.0.0.1:{self.port}/postgres"
+        (folder / "password").write_text(PASSWORD)
+        self._run(
+            *("initdb", "--no-sync", "--encoding=UTF8", "--locale=C", "--wal-segsize=1"),
+            *("--username=memento", "--pwfile=password", "--auth=password"),
+        )
+
+    def _run(self, program, *arguments, before=()):
+        subprocess.run(
+            [*before, self._programs / program, "-D", "data", *arguments],
+            cwd=self._folder,
+            user=self._user,
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
+
+    def start(self, file_kilobytes="unlimited"):
+        """With `file_kilobytes`, a write that takes a file past that size fails."""
+        limit = ("bash", "-c", f'ulimit -f {file_kilobytes}; exec "$@"', "-")
+        options = f"-h 127.0.0.1 -p {self.port} {SETTINGS}"
+        self._run("pg_ctl", "start", "--wait", "-l", os.devnull, "-o", options, before=limit)
+
+    def crash(self):
+        self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    def sql(self, statement, database="postgres"):
+        with psycopg.connect(self.url, dbname=database, autocommit=True) as connection:
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+    def new_url(self):
+        self._schemas.append(f"test_{uuid.uuid4().hex}")
+        return f"{self.url}?schema={self._schemas[-1]}"
+
+    def drop_schemas(self):
+        # The last few stay, since a memory that a test left open may have reads to log.
+        while len(self._schemas) > 200:
+            self.sql(f"DROP SCHEMA IF EXISTS {self._schemas.pop(0)} CASCADE")
+
+
+@contextmanager
+def running():
+    """From `POSTGRES_BIN`, or else from where `make postgres` puts it."""
+    if "POSTGRES_BIN" not in os.environ and not INSTALLED.exists():
+        pytest.skip("no PostgreSQL: run `make postgres`, or set POSTGRES_BIN")
+    with tempfile.TemporaryDirectory() as folder:
+        server = Server(Path(os.environ.get("POSTGRES_BIN", INSTALLED)).absolute(), Path(folder))
+        server.start()
+        try:
+            yield server
+        finally:
+            server.crash()
