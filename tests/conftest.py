@@ -34,15 +34,15 @@ def database(request, monkeypatch):
     With "pgvector", the server searches every view as if it were large.
     """
     if request.param == "sqlite":
-        yield request.param
-        return
+        return request.param
     server, real_open = request.getfixturevalue("server"), store._open
     urls, real_catch_up = defaultdict(server.new_url), ServerIndex.catch_up
 
     def opened(location):
-        if not is_server(location):
-            location = urls[os.path.abspath(location) if location else uuid.uuid4()]
-        return real_open(location)
+        if is_server(location):
+            return real_open(location)
+        real_open(location).close()  # the command looks for the file
+        return real_open(urls[os.path.abspath(location) if location else uuid.uuid4()])
 
     def catch_up(index, store, scope):
         with store.read() as snapshot:
@@ -54,8 +54,7 @@ def database(request, monkeypatch):
     monkeypatch.setattr(store, "_open", opened)
     if request.param == "pgvector":
         monkeypatch.setattr(ServerIndex, "catch_up", catch_up)
-    yield request.param
-    server.drop_schemas()
+    return request.param
 
 
 @pytest.fixture

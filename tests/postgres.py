@@ -20,7 +20,7 @@ SETTINGS = "-c fsync=off -c unix_socket_directories= -c max_connections=200"
 
 class Server:
     def __init__(self, programs, folder):
-        self._programs, self._folder, self._schemas = programs, folder, []
+        self._programs, self._folder = programs, folder
         self._user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
         if self._user:
             shutil.chown(folder, self._user)
@@ -57,13 +57,7 @@ class Server:
             return cursor.fetchall() if cursor.description else None
 
     def new_url(self):
-        self._schemas.append(f"test_{uuid.uuid4().hex}")
-        return f"{self.url}?schema={self._schemas[-1]}"
-
-    def drop_schemas(self):
-        # The last few stay, since a memory that a test left open may have reads to log.
-        while len(self._schemas) > 200:
-            self.sql(f"DROP SCHEMA IF EXISTS {self._schemas.pop(0)} CASCADE")
+        return f"{self.url}?schema=test_{uuid.uuid4().hex}"
 
 
 @contextmanager

@@ -1,7 +1,6 @@
-import pytest
-
 """The product's claim, with the real embedder and the real local model."""
 
+import pytest
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.prompts import ChatPromptTemplate
 

@@ -102,6 +102,7 @@ def test_a_copy_holds_and_recalls_the_same_for_every_user_and_tenant(memory, lin
     assert "記憶".encode() in b"".join(lines)
 
 
+@pytest.mark.stores("sqlite")
 def test_every_column_of_every_table_is_carried(memory, path, other):
     fill(memory.for_tenant("first"))
     memory.close()

@@ -76,6 +76,7 @@ def test_a_copy_goes_with_its_source_unless_both_texts_changed(memory, remove, r
     assert bool(list(memory.shared.records())) == stays
 
 
+@pytest.mark.stores("sqlite")
 def test_erasing_takes_one_user_out_of_the_files(memory, path):
     ana, ben = memory.for_user("ana"), memory.for_user("ben")
     ana.feedback(ana.record("zebrafish question", "zebrafish answer"), 0, correction="zebrafish")

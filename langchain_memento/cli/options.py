@@ -23,7 +23,9 @@ _option = functools.partial(typer.Option, rich_help_panel="Memory")
 
 @dataclass(frozen=True)
 class Common:
-    db: Annotated[str, _option(envvar="MEMENTO_DB", help="The memory's file.")] = "memento.db"
+    db: Annotated[str, _option(envvar="MEMENTO_DB", help="A file, or a postgresql:// URL.")] = (
+        "memento.db"
+    )
     user: Annotated[
         str | None, _option(help="Whose memory. By default, that of one anonymous user.")
     ] = None

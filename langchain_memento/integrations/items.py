@@ -9,6 +9,7 @@ import numpy as np
 from langchain_memento.embeddings import Vectors
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.index.base import RowIndex
+from langchain_memento.index.columns import Column
 from langchain_memento.store.rows import Row
 
 Namespace = tuple[str, ...]
@@ -24,13 +25,14 @@ class ItemIndex(RowIndex):
     def __init__(self, width: int) -> None:
         super().__init__(width)
         self.namespaces: dict[Namespace, set[int]] = {}
+        self._exact = Column(np.float32, width)  # so that scores are as other stores give them
         self._spans: dict[int, range] = {}
 
     def _add(self, row: Row) -> int:
         self._keep(row)
         self.namespaces.setdefault(tuple(row.body["namespace"]), set()).add(row.pk)
         if "texts" in row.vectors:
-            self._spans[row.pk] = self.vectors.add(row.vectors["texts"])
+            self._spans[row.pk] = self._exact.extend(row.vectors["texts"])
         return row.pk
 
     def _remove(self, pk: int, position: int) -> None:
@@ -57,7 +59,7 @@ class ItemIndex(RowIndex):
         if not embedded:
             return list(rest)
         spans = [self._spans[row.pk] for row in embedded]
-        cosines = self.vectors.get(np.array([at for span in spans for at in span])) @ query
+        cosines = self._exact.all[[at for span in spans for at in span]] @ query
         best = np.maximum.reduceat(cosines, np.cumsum([0, *map(len, spans[:-1])]))
         scored = zip(embedded, best.tolist(), strict=True)
         return [*sorted(scored, key=lambda pair: -pair[1]), *rest]

@@ -188,7 +188,7 @@ def test_the_event_loop_is_never_blocked(memory, model, toy, build, way, monkeyp
     threads = set()
 
     def noting(function):
-        return lambda *args: threads.add(threading.current_thread()) or function(*args)
+        return lambda *args, **kw: threads.add(threading.current_thread()) or function(*args, **kw)
 
     memory.add_case(PIN, FIX)
     store = memory._engine.store

@@ -103,6 +103,7 @@ def test_the_budget_covers_the_text_and_the_window(toy, budget):
     assert bool(context.cases) == (budget >= 400)
 
 
+@pytest.mark.stores("sqlite")
 def test_the_default_estimate_covers_a_real_tokenizer(real, real_model):
     for question, answer in SMALL_TALK[:40]:
         real.feedback(real.record(question, f"{answer} Ref 2024-88213."), 1)

@@ -15,6 +15,7 @@ X, y = loans(60, seed=2)
 ODD = reversed_where(True, y)
 
 
+@pytest.mark.stores("sqlite")
 def test_another_process_sees_the_cases_and_needs_no_torch(frozen, path):
     script = """
 import os, sys

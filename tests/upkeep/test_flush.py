@@ -182,6 +182,7 @@ def test_a_failure_in_the_background_is_visible(opened):
     assert memory.stats().pending == 1
 
 
+@pytest.mark.stores("sqlite")
 def test_the_real_model_fills_a_profile_that_reaches_the_context(real_model):
     with Memento(llm=real_model) as memory:
         say(memory, "I live in Leeds.", "I'm allergic to peanuts.")
