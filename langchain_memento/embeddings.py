@@ -95,12 +95,14 @@ class Signature:
 
 
 def unit(vectors: Vectors) -> Vectors:
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    lengths = np.sqrt(np.square(vectors).sum(axis=-1, keepdims=True))
     return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
 
 
 def gist(chunks: Vectors) -> Vectors:
     """One vector, as a matrix of one row, for a text of any length."""
+    if len(chunks) == 1:
+        return chunks
     return unit(np.asarray(chunks[_spread(len(chunks))].sum(axis=0, keepdims=True)))
 
 
@@ -160,7 +162,7 @@ class Embedder:
 
     def _grouped(self, groups: list[list[str]]) -> list[Vectors]:
         vectors = self._vectors(piece for group in groups for piece in group)
-        return [np.stack([vectors[piece] for piece in group]) for group in groups]
+        return [np.array([vectors[piece] for piece in group]) for group in groups]
 
     def _vectors(self, pieces: Iterable[str]) -> dict[str, Vectors]:
         wanted = dict.fromkeys(pieces)

@@ -10,7 +10,13 @@ import numpy as np
 from langchain_memento.engine import Engine
 from langchain_memento.index.cases import CaseIndex
 from langchain_memento.ranking import fitting
-from langchain_memento.ranking.evidence import NEIGHBOURS, Neighbour, Neighbourhood, Vote
+from langchain_memento.ranking.evidence import (
+    NEIGHBOURS,
+    NEIGHBOURS_WHEN_LARGE,
+    Neighbour,
+    Neighbourhood,
+    Vote,
+)
 from langchain_memento.records import Scope
 from langchain_memento.store.rows import Fit
 from langchain_memento.store.snapshot import Snapshot
@@ -39,25 +45,26 @@ def refit_if_due(engine: Engine, scope: Scope) -> None:
         index.extend(islice(latest, _BANK))
     bank = index.neighbours(np.arange(len(index.vectors)))
     verdicts = [max(one.votes, key=lambda vote: (vote.sign > 0, vote.order)) for one in bank]
-    trials = _trials(index, bank, verdicts, model.unrelated)
+    count = NEIGHBOURS_WHEN_LARGE if index.count == _BANK else NEIGHBOURS
+    trials = _trials(index, bank, verdicts, count, model.unrelated)
     fitted = fitting.fit([vote for vote in verdicts if vote.sign > 0], trials, outcomes)
     with engine.store.write(scope) as transaction:
         if transaction.state(scope).epoch == state.epoch:
-            transaction.set_fit(scope, Fit(state.ratings, asdict(fitted)))
+            transaction.set_fit(scope, Fit(state.ratings, asdict(fitted) | {"neighbours": count}))
 
 
 def _trials(
-    index: CaseIndex, bank: list[Neighbour], verdicts: list[Vote], unrelated: float
+    index: CaseIndex, bank: list[Neighbour], verdicts: list[Vote], count: int, unrelated: float
 ) -> Iterator[fitting.Trial]:
     """A question's verdict is its latest good vote, or else its latest."""
     shapes = np.array([vote.shape * (vote.sign > 0) for vote in verdicts])
     sample = random.Random(0).sample(range(len(bank)), min(len(bank), _SAMPLE))
-    for count, place in enumerate(sample):
+    for n, place in enumerate(sample):
         asked, vote = bank[place], verdicts[place]
         others = {False: np.arange(len(bank)) != place}
-        if count % _STRANGER_EVERY == 0 and vote.sign > 0:
+        if n % _STRANGER_EVERY == 0 and vote.sign > 0:
             others[True] = shapes != vote.shape
         for stranger, allowed in others.items():
-            if found := [bank[i] for i in index.vectors.search(asked.vector, NEIGHBOURS, allowed)]:
+            if found := [bank[i] for i in index.vectors.search(asked.vector, count, allowed)]:
                 near = Neighbourhood(asked.question, asked.vector, found, unrelated)
                 yield fitting.Trial(near, vote, stranger)

@@ -37,11 +37,12 @@ _VOTE = np.dtype(
         *[("earlier", "i4"), ("failed_earlier", "i4"), ("corrected", "?"), ("alive", "?")],
     ]
 )
-_CASE, _ANSWER, _REPLACES, _SIGN, _AT, _SEQ, _SHAPE, _POSITION = range(8)
+_CASE, _, _, _SIGN, _AT, _SEQ, _, _POSITION = range(8)
 _QUESTION_OF, _EARLIER, _FAILED_EARLIER, _CORRECTED, _ALIVE = range(8, 13)
 _OVERRIDE = np.dtype([(name, "i8") for name in ("case", "shared", "at", "seq")])
 
 Stored = tuple[Any, ...]  # one of `_VOTE`
+Admits = Callable[[Stored], bool] | None
 
 
 class CaseIndex(SavedIndex):
@@ -161,48 +162,51 @@ class CaseIndex(SavedIndex):
             allowed &= np.bincount(stored["question"][tagged], minlength=len(questions)) > 0
         return tagged, allowed & (questions["votes"] > 0)
 
-    def neighbours(
-        self, questions: Positions, admits: Callable[[Stored], bool] | None = None
-    ) -> list[Neighbour]:
+    def neighbours(self, questions: Positions, admits: Admits = None) -> list[Neighbour]:
         """Each of these questions that has a vote in sight, with its latest votes."""
-        stored = self._questions.all[questions]
-        chosen = [
-            [last]
-            if last[_EARLIER] < 0 and admits is None
-            else self._latest(last, count, admits or itemgetter(_ALIVE))
-            for last, count in zip(
-                self._votes.all[stored["last"]].tolist(), stored["votes"].tolist(), strict=True
-            )
-        ]
-        flat = [vote for some in chosen for vote in some]
-        said = self._answers.get({v[field] for v in flat for field in (_ANSWER, _REPLACES)} - {-1})
-        shapes = iter(self._shapes.at(np.array([vote[_POSITION] for vote in flat], np.int64)))
+        stored = self._questions.all.take(questions)
         asked = map(
             Question,
             self._texts.texts(questions),
             self._features.at(questions),
             stored["key"].tolist(),
         )
-        return [
-            Neighbour(
-                question,
-                vector,
-                [
-                    Vote(
-                        *(v[_CASE], question, said[v[_ANSWER]], v[_SIGN], (v[_AT], v[_SEQ])),
-                        *(said.get(v[_REPLACES]), v[_SHAPE], next(shapes)),
-                    )
-                    for v in some
-                ],
-            )
-            for question, vector, some in zip(
-                asked, self.vectors.get(questions), chosen, strict=True
-            )
-            if some
+        found = [
+            Neighbour(one, vector, [])
+            for one, vector in zip(asked, self.vectors.get(questions), strict=True)
         ]
+        chosen, owners = self._votes.all.take(stored["last"]), found
+        if admits or (chosen["earlier"] >= 0).any() or not chosen["alive"].all():
+            latest = [
+                (one, vote[_POSITION])
+                for one, last, count in zip(
+                    found, chosen.tolist(), stored["votes"].tolist(), strict=True
+                )
+                for vote in self._latest(last, count, admits)
+            ]
+            owners = [one for one, _ in latest]
+            chosen = self._votes.all.take(np.array([at for _, at in latest], np.int64))
+        numbers, replaced = chosen["answer"].tolist(), chosen["replaces"].tolist()
+        said = self._answers.get({*numbers, *replaced} - {-1})
+        cast = map(
+            Vote,
+            chosen["case"].tolist(),
+            [one.question for one in owners],
+            map(said.__getitem__, numbers),
+            chosen["sign"].tolist(),
+            zip(chosen["at"].tolist(), chosen["seq"].tolist(), strict=True),
+            map(said.get, replaced),
+            chosen["shape"].tolist(),
+            self._shapes.at(chosen["position"]),
+        )
+        for one, vote in zip(owners, cast, strict=True):
+            one.votes.append(vote)
+        return [one for one in found if one.votes]
 
-    def _latest(self, last: Stored, count: int, admits: Callable[[Stored], bool]) -> list[Stored]:
+    def _latest(self, last: Stored, count: int, admits: Admits) -> list[Stored]:
         """The votes of a question's latest cases, oldest first."""
+        if count == 1 and last[_ALIVE] and not admits:
+            return [last]
         admitted = filter(admits, islice(self._back_from(last), count))
         cases = (list(some)[::-1] for _, some in groupby(admitted, itemgetter(_CASE)))
         found = [vote for some in islice(cases, CASES_A_QUESTION) for vote in some]
@@ -235,7 +239,7 @@ class CaseIndex(SavedIndex):
         }
 
 
-def _admits(sight: Sight, tagged: Mask | None) -> Callable[[Stored], bool] | None:
+def _admits(sight: Sight, tagged: Mask | None) -> Admits:
     def admits(vote: Stored) -> bool:
         rated = sight.overridden.get(vote[_CASE])
         # A user's thumbs-up on a shared answer must not hide its later correction.

@@ -15,8 +15,9 @@ from langchain_memento.ranking.turns import Pool
 from langchain_memento.store.rows import Row, Vectors
 
 # A word in more turns than this nominates only the latest of them, so that cost stays flat.
-HOLDERS = 2000
-_FROM_EACH_SEARCH = 100
+HOLDERS = 1000
+
+_FROM_EACH_SEARCH = 30  # on LoCoMo's conversations 0 to 4, 100 found no more
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Scores answers by a small Gaussian process over the query's neighbours."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -61,17 +61,12 @@ class Ballot:
     def __init__(self, near: Neighbourhood, *, labels: bool) -> None:
         self.near, self.labels = near, labels
         self.superseded = corrections.superseded(near)
-        self._to_query = near.similarities[-1, :-1]
+        self._to_query = near.similarities[-1, :-1].astype(np.float64)
         good: dict[str, list[tuple[int, Vote]]] = {}
         bad: dict[str, list[tuple[int, Vote]]] = {}
         for i in np.argsort(-self._to_query, kind="stable").tolist():
-            standing = {
-                (vote.case, vote.answer.key): vote  # once, however many answers it replaces
-                for vote in reversed(near.neighbours[i].votes)
-                if vote not in self.superseded
-            }
-            for (_, key), vote in standing.items():
-                (good if vote.sign > 0 else bad).setdefault(key, []).append((i, vote))
+            for vote in self._standing(near.neighbours[i].votes):
+                (good if vote.sign > 0 else bad).setdefault(vote.answer.key, []).append((i, vote))
         self.keys = list(good | bad)
         self.candidates = len(good)
         placed = [good.get(key) or bad[key] for key in self.keys]
@@ -86,8 +81,15 @@ class Ballot:
         # Where every answer is one of a kind, votes say less, and nearness has to say more.
         distinct = len(set(self.kinds[: self.candidates])) / max((self._good_count > 0).sum(), 1)
         self._uniqueness = 0.0 if labels else float(distinct) ** 2
-        self._answers = np.stack([votes[0].answer.vector for votes in self.votes])
+        self._answers = np.array([votes[0].answer.vector for votes in self.votes])
         self._agreement = self._same if labels else self.agreement([v[0] for v in self.votes])
+
+    def _standing(self, votes: list[Vote]) -> Iterable[Vote]:
+        """Latest first. A correction counts once, however many answers it replaces."""
+        if len(votes) == 1 and not self.superseded:
+            return votes
+        kept = (vote for vote in reversed(votes) if vote not in self.superseded)
+        return {(vote.case, vote.answer.key): vote for vote in kept}.values()
 
     def kind(self, vote: Vote) -> str | int:
         """Answers of one kind count as the same answer."""
@@ -95,18 +97,23 @@ class Ballot:
 
     def _tally(self, votes: dict[str, list[tuple[int, Vote]]]) -> tuple[Floats, Floats]:
         """The sum of signs and the count of votes, by neighbour and answer."""
-        sums, counts = np.zeros((2, len(self._to_query), len(self.keys)))
-        for a, key in enumerate(self.keys):
-            for i, vote in votes.get(key, ()):
-                # However noisy the bank, a correction holds for its own question.
-                binding = vote.replaces and self._to_query[i] >= corrections.SAME_QUESTION
-                weight = _MOST_REPEATS if binding else 1
-                sums[i, a] += weight * vote.sign
-                counts[i, a] += weight
-        return sums, counts
+        shape = (len(self._to_query), len(self.keys))
+        cast = [
+            (i * shape[1] + a, vote.sign, vote.replaces is not None)
+            for a, key in enumerate(self.keys)
+            for i, vote in votes.get(key, ())
+        ]
+        if not cast:
+            return np.zeros(shape), np.zeros(shape)
+        cells, signs, corrects = map(np.array, zip(*cast, strict=True))
+        # However noisy the bank, a correction holds for its own question.
+        binding = corrects & (self._to_query[cells // shape[1]] >= corrections.SAME_QUESTION)
+        weights, size = np.where(binding, float(_MOST_REPEATS), 1.0), shape[0] * shape[1]
+        sums, counts = np.bincount(cells, weights * signs, size), np.bincount(cells, weights, size)
+        return sums.reshape(shape), counts.reshape(shape)
 
     def agreement(self, votes: Sequence[Vote]) -> Floats:
-        vectors = np.stack([vote.answer.vector for vote in votes])
+        vectors = np.array([vote.answer.vector for vote in votes])
         meaning = overlap.rescaled(vectors @ vectors.T, self.near.unrelated)
         shape = overlap.cosines([vote.shape_features for vote in votes])
         share = _SHAPE_SHARE * (1 - self._uniqueness)
@@ -148,7 +155,7 @@ class Ballot:
             "similarity": nearness * _SIMILARITY_WEIGHT * similarity,
             "on_topic": nearness * _ON_TOPIC_WEIGHT * on_topic,
         }
-        return Scores(parts, np.stack([signals[name] for name in SIGNALS], axis=1))
+        return Scores(parts, np.array([signals[name] for name in SIGNALS]).T)
 
     def _regress(self, noise: float) -> tuple[Floats, Floats, Floats, float, Floats]:
         """Each answer's score by agreement and by kind, what failures took, the variance, and
@@ -157,20 +164,21 @@ class Ballot:
         A success speaks about every answer, but a failure only about its own. So the successes
         are solved once, and each answer is then conditioned on its own failures.
         """
-        kernel = np.exp(_KERNEL_SHARPNESS * (self.near.similarities - 1))
+        kernel = np.exp(_KERNEL_SHARPNESS * (self.near.similarities - 1)).astype(np.float64)
         counts = self._good_count.sum(axis=1)
         good = np.flatnonzero(counts)
         bad = np.append(np.flatnonzero(self._bad_count.any(axis=1)), -1)  # and the query
-        among = kernel[np.ix_(good, good)] + np.diag(noise / counts[good].clip(max=_MOST_REPEATS))
-        across = kernel[np.ix_(good, bad)]
+        rows = kernel[good]
+        among, across = rows.take(good, axis=1), rows[:, bad]
+        among.ravel()[:: len(good) + 1] += noise / np.minimum(counts[good], _MOST_REPEATS)
         weights = np.linalg.solve(among, across)
         expected = weights.T @ (self._good[good] / counts[good, None])
-        means = np.stack([expected @ self._agreement, expected @ self._same])
-        covariance = kernel[np.ix_(bad, bad)] - across.T @ weights
+        means = np.array([expected @ self._agreement, expected @ self._same])
+        covariance = kernel[bad][:, bad] - across.T @ weights
         scores = means[:, -1].copy()
         failed = self._bad_count[bad[:-1]].T > 0
         sizes = failed.sum(axis=1)
-        for size in np.unique(sizes[sizes > 0]):  # answers that failed equally often, in one solve
+        for size in set(sizes.tolist()) - {0}:  # answers that failed equally often, in one solve
             answers = np.flatnonzero(sizes == size)
             a, own = answers[:, None], np.nonzero(failed[answers])[1].reshape(-1, size)
             count = self._bad_count[bad[own], a]

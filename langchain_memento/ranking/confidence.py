@@ -8,6 +8,7 @@ from importlib import resources
 import numpy as np
 
 from langchain_memento.ranking.cases import SIGNALS
+from langchain_memento.ranking.evidence import NEIGHBOURS
 from langchain_memento.ranking.overlap import Floats
 
 _NEWTON_STEPS = 50
@@ -17,11 +18,13 @@ _CEILING = ((0.0, 0.23, 0.35), (0.0, 0.2, 1.0))  # similarities, and the most co
 @dataclass(frozen=True)
 class Parameters:
     """What is fitted to a bank: its ratings' `noise`, whether its answers are `labels`, and
-    a logistic model with a weight for each signal and for `"bias"`."""
+    a logistic model with a weight for each signal and for `"bias"`, which holds for so many
+    `neighbours`."""
 
     noise: float
     labels: bool
     weights: dict[str, float]
+    neighbours: int = NEIGHBOURS
 
     def confidence(self, signals: Floats) -> Floats:
         fitted = _sigmoid(_with_bias(signals) @ _vector(self.weights))

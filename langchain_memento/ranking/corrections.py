@@ -17,10 +17,10 @@ Placed = tuple[int, Vote]  # a vote and its neighbour's position
 
 
 def superseded(near: Neighbourhood) -> set[Vote]:
+    if not any(vote.replaces for neighbour in near.neighbours for vote in neighbour.votes):
+        return set()
     placed = [(i, vote) for i, neighbour in enumerate(near.neighbours) for vote in neighbour.votes]
     corrections = {(i, v.answer.key, v.replaces.key): v for i, v in placed if v.replaces}
-    if not corrections:
-        return set()
     by_answer: dict[str, list[Placed]] = {}
     for i, vote in placed:
         if vote.sign > 0:

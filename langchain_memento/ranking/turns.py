@@ -60,23 +60,23 @@ class Pool:
     asks_for_time: bool
     latest: int
 
-    @property
+    @functools.cached_property
     def coverage(self) -> Floats:
         """The share of the query's words that each turn holds, rare words counting more."""
         return np.asarray((self.words > 0) @ self.rarity / max(self.rarity.sum(), 1e-9))
 
-    @property
+    @functools.cached_property
     def codes(self) -> Floats:
         """The same for its numbers and codes alone, scaled down where they are common."""
         rarity = self.rarity * self.is_code
         return np.asarray((self.words > 0) @ rarity / max(rarity.sum(), 1.0))
 
-    @property
+    @functools.cached_property
     def in_period(self) -> NDArray[np.bool_]:
         start, end = self.period or (0, 0)
         return np.asarray((self.traits["at"] >= start) & (self.traits["at"] < end))
 
-    @property
+    @functools.cached_property
     def related(self) -> NDArray[np.bool_]:
         """Whether a turn is about the query at all. A score only says which is best."""
         by_words = (self.coverage >= _RELATED_WORDS) | (self.codes >= _RELATED_WORDS)
@@ -100,15 +100,20 @@ def signals(pool: Pool) -> dict[str, Floats]:
     words = _of_best(by_term.sum(axis=1))
 
     def around(values: NDArray[Any]) -> Floats:
-        return np.concatenate([values, np.zeros_like(values[:1])])[pool.around].astype(float)
+        padded = np.zeros((len(values) + 1, *values.shape[1:]))
+        padded[:-1] = values
+        return padded.take(pool.around, axis=0)
+
+    sessions = np.sort(pool.traits["session"]).searchsorted(pool.traits["session"])
 
     def session_best(values: Floats) -> Floats:
-        _, sessions = np.unique(pool.traits["session"], return_inverse=True)
         best = np.zeros(len(values))
         np.maximum.at(best, sessions, values)
         return best[sessions[:count]]
 
-    nearby = (around(by_term) * _WINDOW_SHARES[:, None]).max(axis=1)
+    nearby = functools.reduce(
+        np.maximum, (around(by_term) * _WINDOW_SHARES[:, None]).swapaxes(0, 1)
+    )
     beside, asked = around(meaning), around(pool.traits["question"])[:, 1]
     since = (traits["at"] - pool.period[1]) / _DAY if pool.period else np.full(count, -1.0)
     return {
@@ -132,8 +137,8 @@ def signals(pool: Pool) -> dict[str, Floats]:
         "answers": asked,
         "question": traits["question"].astype(float),
         "opens_session": (pool.around[:, 1] < 0).astype(float),
-        "length": np.log1p(traits["length"].clip(max=40)),
-        "novelty": np.log1p(traits["novelty"].clip(max=10)),
+        "length": np.log1p(np.minimum(traits["length"], 40)),
+        "novelty": np.log1p(np.minimum(traits["novelty"], 10)),
     }
 
 

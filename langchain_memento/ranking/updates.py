@@ -21,17 +21,20 @@ def lift(pool: Pool, scores: Floats, written: NDArray[np.int64], unrelated: floa
     """
     lifts = np.zeros(len(scores))
     leading = np.argsort(-scores)[:_CONTENDERS]
-    statements = [i for i in leading if not pool.traits["question"][i]]
-    statements.sort(key=lambda i: (pool.traits["at"][i], written[i]))
-    coverage, codes, related = pool.coverage, pool.codes, pool.related
-    for count, new in enumerate(statements):
-        for old in statements[:count]:
-            if pool.traits["speaker"][old] != pool.traits["speaker"][new] or not related[old]:
-                continue
-            alike = overlap.rescaled(pool.vectors[old] @ pool.vectors[new], unrelated)
-            gap = pool.meaning[old] - pool.meaning[new]
-            restates = alike >= _RESTATED and coverage[new] >= coverage[old] and gap < 0.1
-            changes = pool.traits["tells_change"][new] and alike >= _SAME_SUBJECT and gap < 0.35
-            if (restates or changes) and codes[new] >= codes[old]:
-                lifts[new] = max(lifts[new], scores[old] + lifts[old] + _STEP - scores[new])
+    leading = leading[~pool.traits["question"][leading]]
+    said = leading[np.lexsort((written[leading], pool.traits["at"][leading]))]
+    traits, vectors, meaning = pool.traits.take(said), pool.vectors[said], pool.meaning[said]
+    coverage, codes = pool.coverage[said], pool.codes[said]
+    # In each matrix, a row is the new statement and a column the old.
+    alike, gap = overlap.rescaled(vectors @ vectors.T, unrelated), meaning - meaning[:, None]
+    restates = (alike >= _RESTATED) & (coverage[:, None] >= coverage) & (gap < 0.1)
+    changes = traits["tells_change"][:, None] & (alike >= _SAME_SUBJECT) & (gap < 0.35)
+    replaces = (restates | changes) & (codes[:, None] >= codes) & pool.related[said]
+    replaces &= traits["speaker"][:, None] == traits["speaker"]
+    places, before = said.tolist(), scores[said].tolist()
+    after = list(before)
+    for new, old in np.argwhere(replaces).tolist():
+        if old < new:
+            after[new] = max(after[new], after[old] + _STEP)
+    lifts[places] = np.subtract(after, before)
     return lifts

@@ -12,7 +12,7 @@ from langchain_memento.index.votes import Cases, FollowUp, Sight
 from langchain_memento.ranking import confidence, prior
 from langchain_memento.ranking.cases import SIGNALS, Ballot
 from langchain_memento.ranking.confidence import Parameters
-from langchain_memento.ranking.evidence import NEIGHBOURS, Neighbour, Neighbourhood, Question
+from langchain_memento.ranking.evidence import Neighbour, Neighbourhood, Question
 from langchain_memento.recall.query import Query
 from langchain_memento.records import Recalled, Suggestion
 from langchain_memento.store.rows import Row
@@ -45,7 +45,8 @@ class RankedCases:
     """A query's answers, best first."""
 
     def __init__(self, engine: Engine, query: Query, count: int) -> None:
-        count, vector, leading = max(count, NEIGHBOURS), query.with_topic, dict[str, None]()
+        fitted, vector, leading = parameters(query), query.with_topic, dict[str, None]()
+        count = max(count, fitted.neighbours)
 
         def choose(index: Cases, sight: Sight) -> list[Neighbour]:
             nearest = index.nearest(sight, vector, count)
@@ -61,7 +62,6 @@ class RankedCases:
         self.ballot: Ballot | None = None
         if not self.neighbours:
             return
-        fitted = parameters(query)
         near = Neighbourhood(
             Question.of(query.text), vector, self.neighbours, query.model.unrelated
         )

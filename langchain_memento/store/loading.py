@@ -14,7 +14,7 @@ from langchain_memento.store.rows import Rating, Relation, Row, Vectors
 
 Run = Callable[[str, Sequence[Any]], Result]
 
-_PLAIN = (
+_PLAIN = (  # in the order of `Row`
     *("pk", "id", "kind", "key", "tier", "at", "expires", "importance", "session", "digest"),
     *("revision", "retired", "uses", "used", "fresh", "flushed"),
 )
@@ -29,25 +29,17 @@ parsed = functools.lru_cache(16)(json.loads)
 
 def rows(run: Run, scope: Scope, found: list[Any], vectors: bool, as_of: int | None) -> list[Row]:
     pks = json.dumps([columns[0] for columns in found])
-    ratings = _ratings(run, pks, as_of)
+    has_cases = any(columns[2] == "case" for columns in found)
+    ratings = _ratings(run, pks, as_of) if has_cases else {}
     parts = _vectors(run, pks) if vectors else {}
     made = []
-    for *plain, metadata, stored, overrides in found:
-        pk, body = plain[0], json.loads(stored)
-        rating, rated = ratings.get(pk, (None, (0, 0)))
-        made.append(
-            Row(
-                **dict(zip(_PLAIN, plain, strict=True)),
-                scope=scope,
-                metadata=json.loads(metadata),
-                body=body,
-                rating=rating,
-                rated=rated,
-                overrides=overrides,
-                sources=_sources(run, pk) if body.get("derived") else (),
-                vectors=parts.get(pk, {}),
-            )
-        )
+    for columns in found:
+        *_, metadata, stored, overrides = columns
+        pk, body = columns[0], json.loads(stored)
+        sources = _sources(run, pk) if body.get("derived") else ()
+        rest = (scope, {} if metadata == "{}" else json.loads(metadata), body, sources)
+        rated = ratings.get(pk, (None, (0, 0)))
+        made.append(Row(*columns[: len(_PLAIN)], *rest, *rated, overrides, parts.get(pk, {})))
     return made
 
 

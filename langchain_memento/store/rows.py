@@ -73,7 +73,7 @@ class Draft:
     tier: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Row:
     """A stored record. Each part of `vectors` is a matrix, with a row for each chunk.
 
@@ -82,7 +82,6 @@ class Row:
     """
 
     pk: int
-    scope: Scope
     id: str
     kind: str
     key: str | None
@@ -90,9 +89,7 @@ class Row:
     at: int
     expires: int | None
     importance: float
-    metadata: dict[str, Any]
     session: str | None
-    body: dict[str, Any]
     digest: str
     revision: int
     retired: int | None
@@ -100,6 +97,9 @@ class Row:
     used: int
     fresh: int
     flushed: bool
+    scope: Scope
+    metadata: dict[str, Any]
+    body: dict[str, Any]
     sources: tuple[str, ...]
     rating: Rating | None
     rated: tuple[int, int]
@@ -118,7 +118,7 @@ class Row:
             owner=self.scope.user or None,
             shared=self.scope.shared,
             at=to_datetime(self.at),
-            metadata=copy.deepcopy(self.metadata),
+            metadata=copy.deepcopy(self.metadata) if self.metadata else {},
             importance=self.importance,
             expires_at=None if self.expires is None else to_datetime(self.expires),
             session_id=self.session,
@@ -127,13 +127,13 @@ class Row:
             case_id=body.get("case_id"),
             input=body.get("input", ""),
             output=body.get("output", ""),
-            steps=copy.deepcopy(body.get("steps")),
+            steps=copy.deepcopy(body["steps"]) if "steps" in body else None,
             reward=rating.reward if rating else None,
             correction=rating.correction if rating else None,
             note=rating.note if rating else None,
             rated_by=rating.source if rating else None,
             key=self.key,
-            value=copy.deepcopy(body.get("value")),
+            value=copy.deepcopy(body["value"]) if "value" in body else None,
             tier=self.tier,
             sources=self.sources,
         )

@@ -53,10 +53,12 @@ class Snapshot:
         as_of: int | None = None,
     ) -> list[Row]:
         """With `as_of`, ratings after that event are left out."""
+        # The plus keeps a query by pk from walking one of the view's indexes instead.
+        view = "+view" if where.startswith("pk ") else "view"
         if not history:
             where, arguments = f"{LIVE} AND {where}", [self.now, *arguments]
         found = self.run(
-            f"SELECT {loading.COLUMNS} FROM records WHERE view = ? AND {where} ORDER BY {order}",
+            f"SELECT {loading.COLUMNS} FROM records WHERE {view} = ? AND {where} ORDER BY {order}",
             (self.view(scope), *arguments),
         ).fetchall()
         return loading.rows(self.run, scope, found, vectors, as_of) if found else []
@@ -198,18 +200,19 @@ class Snapshot:
             vectors=True,
         )[::-1]
 
-    def by_pk(self, scope: Scope, pks: Sequence[int], *, history: bool = False) -> list[Row]:
-        """With their vectors, in order of time."""
+    def by_pk(
+        self, scope: Scope, pks: Sequence[int], *, history: bool = False, vectors: bool = True
+    ) -> list[Row]:
+        """In order of time."""
         where, arguments = f"pk {LISTED}", [json.dumps(pks)]
-        return self.rows(scope, where, arguments, order="+at, pk", vectors=True, history=history)
+        return self.rows(scope, where, arguments, order="+at, pk", vectors=vectors, history=history)
 
     def seen_by_pk(self, scope: Scope, pks: Sequence[int]) -> dict[int, Row]:
         """From the view or from `shared`, without their vectors."""
         found: dict[int, Row] = {}
         for view in scope.visible:
             if missing := [pk for pk in pks if pk not in found]:
-                rows = self.rows(view, f"pk {LISTED}", [json.dumps(missing)])
-                found |= {row.pk: row for row in rows}
+                found |= {row.pk: row for row in self.by_pk(view, missing, vectors=False)}
         return found
 
     def targets(self, source: int, relation: Relation) -> list[int]:

@@ -14,6 +14,7 @@ from langchain_memento.store import database, schema
 from langchain_memento.store.database import BUSY_SECONDS, Location, Lock
 
 _PURGE_SECONDS = 5.0
+_WRITING = ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON", "cache_size = -16384")
 
 
 class SQLite(forks.Aware):
@@ -48,7 +49,7 @@ class SQLite(forks.Aware):
         if self._opened is None:
             with self._translated():
                 connection = self._connect()
-                for pragma in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+                for pragma in _WRITING:
                     connection.execute(f"PRAGMA {pragma}")
             self._opened = connection
         return self._opened
