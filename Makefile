@@ -24,7 +24,7 @@ peers: .venv-peers/installed
 
 .venv-peers/installed: pyproject.toml benchmarks/speed/requirements.txt
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/python -m pip install --quiet --constraint constraints.txt \
+	.venv-peers/bin/python -m pip install --quiet \
 		--editable ".[onnx,postgres]" --requirement benchmarks/speed/requirements.txt
 	touch $@
 

@@ -1,6 +1,5 @@
 """Whether the file and the process stop growing under a capacity and a log retention."""
 
-import os
 import tempfile
 from pathlib import Path
 
@@ -12,11 +11,6 @@ from langchain_memento import Memento, Retention
 
 _CRITICAL_FACTS = 100
 _REPORTS = 5
-
-
-def _resident_megabytes() -> float:
-    pages = int(Path("/proc/self/statm").read_text().split()[1])  # Linux only
-    return round(pages * os.sysconf("SC_PAGE_SIZE") / 1e6, 1)
 
 
 def _write(memory: Memento, n: int) -> None:
@@ -53,7 +47,7 @@ def main() -> None:
                 size = sum(file.stat().st_size for file in Path(folder).rglob("*"))
                 row = {
                     "files, MB": round(size / 1e6, 1),
-                    "process, MB": _resident_megabytes(),
+                    "process, MB": harness.resident_megabytes(),
                     "critical facts lost": sum(
                         memory.lookup(k).value != v for k, v in facts.items()
                     ),

@@ -2,7 +2,9 @@
 
 import argparse
 import json
+import os
 import sqlite3
+import uuid
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -70,6 +72,15 @@ def filled(embeddings: Embeddings, examples: Iterable[Example], **settings: Any)
 
 def percent(hits: Iterable[float]) -> float:
     return round(100 * float(np.mean(list(hits))), 2)
+
+
+def resident_megabytes() -> float:
+    pages = int(Path("/proc/self/statm").read_text().split()[1])  # Linux only
+    return round(pages * os.sysconf("SC_PAGE_SIZE") / 1e6, 1)
+
+
+def new_schema(url: str) -> str:
+    return f"{url}{'&' if '?' in url else '?'}schema=benchmark_{uuid.uuid4().hex}"
 
 
 def report(options: argparse.Namespace, name: str, rows: dict[str, dict[str, Any]]) -> None:

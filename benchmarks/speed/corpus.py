@@ -12,7 +12,7 @@ from benchmarks import data
 from benchmarks.data import Example
 from benchmarks.harness import progress
 from langchain_memento import LocalEmbeddings
-from langchain_memento.embeddings import DEFAULT_MODEL, Vectors, unit
+from langchain_memento.embeddings import _UNRELATED, DEFAULT_MODEL, Vectors, unit
 
 REAL = 100_000
 ASKED = 3000
@@ -62,6 +62,10 @@ class Corpus:
             np.save(path, np.concatenate(parts))
         self._vectors = np.load(path, mmap_mode="r")
         self.known = dict(zip(texts[REAL:], np.array(self._vectors[REAL:]), strict=True))
+        probes = list(_UNRELATED)  # which a memory embeds on opening, to recognise its model
+        self.known.update(
+            zip(probes, np.array(LocalEmbeddings().embed_documents(probes)), strict=True)
+        )
 
     def batches(self, size: int) -> Iterator[Batch]:
         rng, groups = random.Random(1), dict[str, list[int]]()
