@@ -12,6 +12,7 @@ from langchain_core.embeddings import Embeddings
 
 from langchain_memento.audit.scenarios import READS, WRITES, Read, scenario
 from langchain_memento.cli import terminal
+from langchain_memento.cli.options import Common
 from langchain_memento.memento import Memento
 from langchain_memento.records import Diagnosis
 from langchain_memento.retention import CRITICAL, POLICIES, Retention
@@ -47,17 +48,17 @@ class _Constant(Embeddings):
 
 
 def stress(
+    common: Common,
     scenarios: Annotated[int, typer.Option(min=1, help="How many for each setting.")] = 20,
     capacity: Annotated[
         list[int] | None,
         typer.Option(min=1, help="Of short-term memory; repeatable. By default 2, 4 and 8."),
     ] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same findings.")] = 0,
-    json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Play random writes and reads through a real memory, and count what each policy loses.
 
-    It touches no file and loads no model. Failed reads are its findings, so it exits with 0.
+    It loads no model, and leaves --db alone. Failed reads are its findings, so it exits with 0.
     """
     settings = list(product(sorted(set(capacity or _CAPACITIES)), POLICIES, (False, True)))
     rows = []
@@ -70,7 +71,7 @@ def stress(
                     reads += _play(memory.for_user(str(number)), f"{seed}/{number}")
                     advance(1)
             rows.append(_findings(policy, long_term, size, reads))
-    if json:
+    if common.json:
         terminal.say(terminal.as_json(rows))
     else:
         _print(rows, scenarios, seed)

@@ -17,7 +17,8 @@ try:
     from psycopg_pool import ConnectionPool, PoolTimeout
 except ImportError as error:
     raise MissingExtraError(
-        'a postgresql:// location needs psycopg: pip install "langchain-memento[postgres]"'
+        'a postgresql:// location needs the "postgres" extra: pip install "psycopg[binary,pool]",'
+        ' or pip install ".[postgres]" in a checkout of langchain-memento'
     ) from error
 
 CONNECTIONS = 10

@@ -156,20 +156,24 @@ class Snapshot:
 
         `after` is the revision and pk of the last one that the caller already has.
         """
-        after = after or (since, NO_LIMIT)
+        rated = "(kind != 'case' OR EXISTS (SELECT 1 FROM ratings WHERE record = pk))"
         while True:
+            # Two queries, since for a comparison of pairs SQLite would walk the whole revision.
+            where = "revision = ? AND pk > ?" if after else "revision > ?"
             rows = self.rows(
                 scope,
-                "family = ? AND (revision, pk) > (?, ?)"
-                " AND (kind != 'case' OR EXISTS (SELECT 1 FROM ratings WHERE record = pk))",
-                [family, *after],
+                f"family = ? AND {where} AND {rated}",
+                [family, *(after or [since])],
                 order=f"revision, pk LIMIT {PAGE}",
                 vectors=True,
             )
             yield from rows
-            if len(rows) < PAGE:
+            if len(rows) == PAGE:
+                after = (rows[-1].revision, rows[-1].pk)
+            elif after:
+                since, after = after[0], None
+            else:
                 return
-            after = (rows[-1].revision, rows[-1].pk)
 
     def before_last_rated(self, scope: Scope, count: int) -> Any:
         """The revision and pk that the last `count` rated cases come after, if there are more."""

@@ -1,7 +1,10 @@
+import os
+import shutil
 import threading
 from contextlib import contextmanager
 
 import httpx
+from playwright.sync_api import sync_playwright
 
 from langchain_memento.dashboard.server import Server
 
@@ -17,6 +20,16 @@ def serve(memory):
         finally:
             server.stop()
             thread.join()
+
+
+@contextmanager
+def browser():
+    """Yields a page."""
+    program = os.environ.get("CHROMIUM") or shutil.which("chromium")
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=program)
+        yield chromium.new_page(viewport={"width": 1440, "height": 900})
+        chromium.close()
 
 
 class Client(httpx.Client):

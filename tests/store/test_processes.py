@@ -1,13 +1,8 @@
 import subprocess
 import sys
-import time
 from pathlib import Path
 
-import pytest
-
 from langchain_memento import Memento
-
-pytestmark = pytest.mark.stores("sqlite")
 
 OPEN = """
 import sys
@@ -26,40 +21,90 @@ def start(script, *arguments):
     )
 
 
-def test_a_killed_writer_keeps_every_acknowledged_write(path, toy):
-    script = "for n in range(100_000): print(memory.record(f'question {n}', 'answer'))"
-    acknowledged = []
-    for pause in (0, 0.013, 0.057):
-        with start(script, path) as writer:
-            acknowledged += [writer.stdout.readline().strip() for _ in range(10)]
-            time.sleep(pause)
-            writer.kill()
-            acknowledged += writer.stdout.read().split()
-    with Memento(path, embeddings=toy) as memory:
-        assert set(acknowledged) <= {case.id for case in memory.records(kind="case")}
-        assert memory.stats().turns == 2 * memory.stats().cases
-
-
-def test_four_processes_of_eight_threads_lose_no_update(path, toy):
+def test_eight_processes_of_four_threads_lose_no_update(location, toy):
     script = """
 from concurrent.futures import ThreadPoolExecutor
 def learn(n):
     question = f"ask{sys.argv[2]}x{n}"
     memory.feedback(memory.record(question, "wrong"), 0, correction=f"right {question}")
     assert memory.suggest(question, min_confidence=0).answer == f"right {question}"
-with memory, ThreadPoolExecutor(8) as pool:
-    list(pool.map(learn, range(24)))
+with memory, ThreadPoolExecutor(4) as pool:
+    list(pool.map(learn, range(12)))
 """
-    workers = [start(script, path, n) for n in range(4)]
+    workers = [start(script, location, n) for n in range(8)]
     for worker in workers:
         worker.communicate(timeout=300)
-    assert [worker.returncode for worker in workers] == [0] * 4
-    with Memento(path, embeddings=toy) as memory:
+    assert [worker.returncode for worker in workers] == [0] * 8
+    with Memento(location, embeddings=toy) as memory:
         assert (memory.stats().corrected, memory.stats().turns) == (96, 192)
 
 
-def test_a_rating_in_another_process_counts_at_once(memory, path):
-    case = memory.add_case("opening hours", "nine to five")
-    assert memory.suggest("opening hours").answer == "nine to five"
-    start("memory.feedback(sys.argv[2], 0, correction='ten to six')", path, case).communicate()
-    assert memory.suggest("opening hours").answer == "ten to six"
+def test_a_rating_in_another_process_counts_at_once(location, toy):
+    with Memento(location, embeddings=toy) as memory:
+        case = memory.add_case("opening hours", "nine to five")
+        assert memory.suggest("opening hours").answer == "nine to five"
+        correct = "memory.feedback(sys.argv[2], 0, correction='ten to six')"
+        start(correct, location, case).communicate()
+        assert memory.suggest("opening hours").answer == "ten to six"
+
+
+def test_two_hundred_kills_in_the_middle_of_writes_lose_no_acknowledged_one(location, toy):
+    script = """
+import os, random, signal, time
+chance, (heard, said) = random.Random(0), os.pipe()
+for kill in range(200):
+    if not (writer := os.fork()):
+        try:
+            for n in range(10**6):
+                case = memory.record(f"question {kill} {n}", "answer")
+                os.write(1, f"recorded {case}\\n".encode())
+                if n == 0:
+                    os.write(said, b".")
+                memory.feedback(case, 0, correction="another")
+                os.write(1, f"corrected {case}\\n".encode())
+        finally:
+            os.write(said, b"!")
+            os._exit(1)
+    assert os.read(heard, 1) == b"."
+    time.sleep(chance.uniform(0, 0.01))
+    os.kill(writer, signal.SIGKILL)
+    assert os.waitpid(writer, 0)[1] == signal.SIGKILL
+"""
+    killer = start(script, location)
+    lines = [line.split() for line in killer.communicate(timeout=600)[0].splitlines()]
+    assert killer.returncode == 0
+    with Memento(location, embeddings=toy) as memory:
+        cases = {case.id: case for case in memory.records(kind="case")}
+        assert len(cases) >= 200
+        assert all(id in cases for _, id in lines)
+        assert all(cases[id].correction for done, id in lines if done == "corrected")
+        assert len(memory.recall_turns("question", k=10**5)) == 2 * len(cases)
+        assert sum(event.type == "WRITE" for event in memory.events()) == 3 * len(cases)
+
+
+def test_workers_forked_from_an_open_memory_outlive_its_closing(location, toy):
+    script = """
+import os
+memory.add_case("opening hours", "nine to five")
+assert memory.suggest("opening hours").answer
+closed, close = os.pipe()
+workers = []
+for n in range(3):
+    if not (pid := os.fork()):
+        memory.add_turn(f"early {n}")
+        os.read(closed, 1)
+        memory.add_turn(f"late {n}")
+        found = memory.suggest("opening hours").answer
+        memory.close()
+        os._exit(found != "nine to five")
+    workers.append(pid)
+memory.close()
+os.write(close, b"...")
+assert [os.waitpid(pid, 0)[1] for pid in workers] == [0, 0, 0]
+"""
+    parent = start(script, location)
+    parent.communicate(timeout=120)
+    assert parent.returncode == 0
+    with Memento(location, embeddings=toy) as memory:
+        assert memory.stats().turns == 6
+        assert len(list(memory.events(type="READ"))) == 4

@@ -1,0 +1,174 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from langchain_memento import LocalEmbeddings, Memento, writing
+from langchain_memento.index import base, snapshots, vectors
+from langchain_memento.index.vectors import VectorIndex
+from langchain_memento.store.snapshot import Snapshot
+
+pytestmark = pytest.mark.stores("sqlite")
+
+COUNT = 120
+
+
+@pytest.fixture(autouse=True)
+def _large_is_small(monkeypatch):
+    monkeypatch.setattr(base, "LARGE", 100)
+    monkeypatch.setattr(writing, "_MANY", 50)
+    monkeypatch.setattr(snapshots, "_WORTH_SAVING", 10)
+
+
+@pytest.fixture
+def filled(path, toy):
+    with Memento(path, embeddings=toy) as memory:
+        memory.add_cases(
+            {
+                "input": f"ask w{n} t{n % 9}",
+                "output": f"said{n}x",
+                "id": f"c{n}",
+                "metadata": {"n": n},
+            }
+            for n in range(COUNT)
+        )
+        memory.add_turns({"text": f"note w{n} t{n % 9}", "id": f"t{n}"} for n in range(COUNT))
+        memory.feedback("c3", 0, correction="better")
+        assert memory.stats().background_error is None
+    return path
+
+
+@pytest.fixture
+def loaded(monkeypatch):
+    """The ids of the records that indexes took from the database."""
+    ids, real = [], Snapshot.changed
+
+    def changed(*arguments):
+        for row in real(*arguments):
+            ids.append(row.id)
+            yield row
+
+    monkeypatch.setattr(Snapshot, "changed", changed)
+    return ids
+
+
+def saved(path):
+    return sorted(path.with_name(f"{path.name}-indexes").glob("*"))
+
+
+def recalls(path, toy):
+    with Memento(path, embeddings=toy) as memory:
+        found = [
+            *memory.recall_cases("ask w3 t3", min_confidence=0),
+            *memory.recall_cases("ask w3 t3", min_confidence=0, filter={"n": 77}),
+            *memory.recall_turns("w5 t5"),
+        ]
+    return [(one.record.id, one.answer, round(one.score, 3)) for one in found]
+
+
+def test_opening_takes_only_the_writes_since_the_snapshot(filled, toy, loaded, monkeypatch):
+    with Memento(filled, embeddings=toy) as memory:
+        memory.add_turn("note w5 t5 again", id="late")
+    with monkeypatch.context() as patch:
+        patch.setattr(vectors, "sort_into_cells", lambda _: loaded.append("trained"))
+        from_snapshots = recalls(filled, toy)
+    assert set(loaded) - {"c3"} == {"late"}
+    assert from_snapshots[0][:2] == ("c3", "better")
+    shutil.rmtree(saved(filled)[0].parent)
+    assert recalls(filled, toy) == from_snapshots
+
+
+@pytest.mark.parametrize("damage", ["flipped", "cut", "empty", "swapped"])
+def test_a_damaged_snapshot_is_rebuilt(filled, toy, loaded, damage):
+    expected, files = recalls(filled, toy), saved(filled)
+    contents = [file.read_bytes() for file in files]
+    for file, own, other in zip(files, contents, contents[::-1], strict=True):
+        half = len(own) // 2
+        flipped = own[:half] + bytes([own[half] ^ 1]) + own[half + 1 :]
+        file.write_bytes({"flipped": flipped, "cut": own[:half], "empty": b""}.get(damage, other))
+    assert recalls(filled, toy) == expected
+    assert len(set(loaded)) == 2 * COUNT
+    loaded.clear()
+    assert (recalls(filled, toy), loaded, len(saved(filled))) == (expected, [], 2)
+
+
+def test_a_database_restored_from_a_backup_ignores_later_snapshots(filled, toy, tmp_path):
+    with closing(sqlite3.connect(filled)) as db:
+        db.execute("VACUUM INTO ?", [str(tmp_path / "backup.db")])
+    for word in ("lost", "kept"):
+        shutil.copy(tmp_path / "backup.db", filled)
+        with Memento(filled, embeddings=toy) as memory:
+            memory.add_turns({"text": f"{word} {n}", "session_id": str(n)} for n in range(20))
+            assert memory.recall_turns(f"{word} 7")[0].parts["coverage"] > 0
+
+
+def test_no_snapshot_keeps_what_was_forgotten_or_erased(filled, toy):
+    def held(text):
+        return any(text in file.read_bytes() for file in saved(filled))
+
+    assert all(map(held, (b"said17x", b"ask w17 ")))
+    with Memento(filled, embeddings=toy) as memory:
+        memory.forget("c17")
+    assert (held(b"said17x"), held(b"ask w17 "), held(b"said18x")) == (False, False, True)
+    with Memento(filled, embeddings=toy) as memory:
+        memory.add_case("ask again", "said17x")
+        assert memory.suggest("ask again", min_confidence=0).answer == "said17x"
+        memory.erase()
+        assert saved(filled) == []
+    assert saved(filled) == []
+
+
+def test_a_snapshot_that_cannot_be_written_is_reported_and_recall_goes_on(filled, toy):
+    expected, folder = recalls(filled, toy), saved(filled)[0].parent
+    shutil.rmtree(folder)
+    folder.write_text("in the way")
+    assert recalls(filled, toy) == expected
+    with Memento(filled, embeddings=toy) as memory:
+        memory.recall_turns("note")
+        memory._engine.indexes.wait()
+        assert "indexing failed" in memory.stats().background_error
+
+
+def test_cells_find_the_real_models_nearest_and_all_that_a_filter_allows(monkeypatch):
+    things, verbs, times = map(
+        str.split,
+        [
+            "card loan parcel flight password invoice ticket phone order account",
+            "cancel track renew change find pay block print share delete",
+            "today tomorrow abroad online again urgently twice quickly later safely",
+        ],
+    )
+    texts = [f"How do I {v} my {t} {w}?" for t in things for v in verbs for w in times]
+    stored = np.array(LocalEmbeddings().embed_documents(texts), np.float32)
+    queries = np.array(LocalEmbeddings().embed_documents([f"{t} trouble" for t in things]), "f")
+    monkeypatch.setattr(vectors, "_PROBES", 16)
+    index = VectorIndex(stored.shape[1])
+    index.add(stored[:800])
+    index.adopt(vectors.sort_into_cells(index.fractions.all))
+    index.add(stored[800:])
+    allowed = np.isin(np.arange(len(stored)), [3, 500, 999])
+    shared = [len({*index.search(q, 10)} & {*np.argsort(-stored @ q)[:10]}) for q in queries]
+    assert sum(shared) >= 95
+    assert all({*index.search(query, 10, allowed)} == {3, 500, 999} for query in queries)
+
+
+@pytest.mark.parametrize("call", ["record", "feedback", "context", "lookup", "forget"])
+def test_a_request_does_no_more_in_the_database_when_the_view_is_large(toy, monkeypatch, call):
+    def steps(size):
+        with Memento(embeddings=toy) as memory:
+            memory.add_turns({"text": f"w{n}", "session_id": "old"} for n in range(size))
+            memory.add_cases({"input": f"w{n}", "output": "a", "id": str(n)} for n in range(size))
+            memory.context("w1")
+            memory._engine.store.flush_reads()
+            taken = []
+            memory._engine.store._database._writer.set_progress_handler(lambda: taken.append(1), 10)
+            arguments = {"record": ("q", "a"), "feedback": ("1", 1)}.get(call, ("1",))
+            getattr(memory, call)(*arguments)
+            memory.context("w1")
+            return len(taken)
+
+    monkeypatch.setattr(base, "LARGE", 10**6)
+    monkeypatch.setattr(writing.refit, "is_due", lambda *_: False)
+    assert steps(1000) < 1.3 * steps(200)
