@@ -13,6 +13,7 @@ _EVIDENCE_A_CONDITION = 5.0
 _EVIDENCE_A_CASE = 0.1  # a slight change is not worth the earlier cases, however certain it is
 _EVIDENCE_A_BIN = 2.0
 _FEW = 0.25
+_AS_BAD = 0.5
 _MUCH_LIKE = 0.5
 _FEWEST_CASES = 8
 _MOST_CONDITIONS = 3
@@ -154,12 +155,14 @@ def _weighed(history: History, conditions: Conditions) -> _Change:
 def _belongs(left_out: History, kept: History, start: int, *, is_rest: bool) -> bool:
     """A condition can raise the evidence merely by leaving out rows that show a change less well.
 
-    They belong if they are few and much like those kept, or have changed too. If the whole rest of
-    the table has changed, though, that may be another subgroup.
+    They belong if they are few and much like those kept, go wrong nearly as often, or have changed
+    too. If the whole rest of the table has changed, though, that may be another subgroup.
     """
     recent = left_out.batches >= start
     theirs, ours = left_out.wrong[recent], kept.wrong[kept.batches >= start]
     if 0 < len(theirs) < _FEW * len(ours) and abs(theirs.mean() - ours.mean()) < _MUCH_LIKE:
+        return True
+    if not is_rest and len(theirs) and theirs.mean() >= _AS_BAD * ours.mean() > _AS_BAD / 2:
         return True
     counts = np.bincount(2 * recent + left_out.wrong, minlength=4).reshape(2, 2)
     evidence = _evidence(counts.astype(np.float64))[1]
