@@ -11,7 +11,7 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
-from langchain_memento import language, onnx_model
+from langchain_memento import forks, language, onnx_model
 from langchain_memento.errors import InvalidTypeError, InvalidValueError, ModelError
 
 Vectors = NDArray[np.float32]
@@ -116,7 +116,7 @@ def _pieces(text: str) -> list[str]:
     return [text[start:end] for start, end in language.chunks(text)]
 
 
-class Embedder:
+class Embedder(forks.Aware):
     """Checks, normalises and caches what a model returns.
 
     Queries go through `embed_documents` too: a question is compared with stored questions,
@@ -135,6 +135,10 @@ class Embedder:
         self._cache: OrderedDict[str, Vectors] = OrderedDict()
         self._lock = threading.Lock()
         self._width: int | None = None
+        super().__init__()
+
+    def in_child(self) -> None:
+        self._lock = threading.Lock()
 
     def chunks(self, texts: Sequence[str]) -> list[Vectors]:
         """For each text, a vector for each of its chunks."""

@@ -118,7 +118,9 @@ def test_the_readmes_first_example_runs_when_installed_elsewhere(tmp_path, sourc
     assert printed.startswith("Open Settings > Card > PIN.")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/langchain.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/api.md", "docs/langchain.md", "docs/upkeep.md"]
+)
 def test_the_examples_in_the_docs_run(page, tmp_path, monkeypatch, openai_server):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)

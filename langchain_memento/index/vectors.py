@@ -13,7 +13,7 @@ from langchain_memento.store.rows import Vectors
 
 _UNIT = 32767  # vectors are kept as 16-bit fractions, which NumPy widens quickly
 _CELLS = 3  # times the root of the count
-_PROBES = 48
+_PROBES = 32
 _TRAINED_ON = 24  # vectors a cell
 _BATCH = 8192
 

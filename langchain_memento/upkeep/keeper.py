@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from langchain_memento import checks
+from langchain_memento import checks, forks
 from langchain_memento.background import Background
 from langchain_memento.engine import Engine
 from langchain_memento.errors import InvalidTypeError, InvalidValueError
@@ -27,7 +27,7 @@ def check(model: object, auto: AutoUpkeep | None) -> None:
         raise InvalidValueError("flush_after needs a chat model; pass llm= too")
 
 
-class Keeper:
+class Keeper(forks.Aware):
     """Has a worker of its own, so that a slow model holds up no refit."""
 
     def __init__(
@@ -36,11 +36,19 @@ class Keeper:
         self._engine, self._model, self._topics = engine, model, topics
         self._auto = auto or AutoUpkeep()
         self._worker = Background(engine.background)
-        self._lock, self._closed = threading.Lock(), threading.Event()
-        self._last_write: dict[Scope, float] = {}
         self._paused_until: dict[str, float] = {}
         if auto:
             engine.after_write = self._wrote
+        self._start()
+        super().__init__()
+
+    def in_child(self) -> None:
+        if not self._closed.is_set():
+            self._start()
+
+    def _start(self) -> None:
+        self._lock, self._closed = threading.Lock(), threading.Event()
+        self._last_write: dict[Scope, float] = {}
         if self._auto.idle is not None:
             seconds = checks.duration("idle", self._auto.idle) / 1e6
             threading.Thread(None, self._watch, "memento-idle", [seconds], daemon=True).start()

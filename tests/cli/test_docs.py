@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.test_package import ROOT, run
+from tests.test_package import ROOT, examples, run
 
 pytestmark = pytest.mark.stores("sqlite")
 
@@ -29,6 +29,16 @@ def test_the_commands_in_the_docs_run(memento, hosted, write):
         assert ran.status == 0, (command, ran.err)
         assert ran.out.strip()
     assert len(commands) > 20
+
+
+def test_the_page_on_auditing_does_as_it_says(memento, capsys):
+    exec(examples("docs/audit.md")[0], {})
+    evicted, cause, shown = capsys.readouterr().out.splitlines()
+    assert ("evicted" in evicted, cause, shown != "[]") == (True, "token budget", True)
+    (block,) = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/audit.md").read_text(), re.DOTALL)
+    for line in block.splitlines():
+        ran = memento(*shlex.split(line)[1:])
+        assert (ran.status, bool(ran.out.strip())) == (0, True), line
 
 
 def test_a_new_user_with_a_wheel_and_no_key_goes_from_a_spreadsheet_to_a_copy(tmp_path, write):
