@@ -109,8 +109,8 @@ class Ballot:
         # However noisy the bank, a correction holds for its own question.
         binding = corrects & (self._to_query[cells // shape[1]] >= corrections.SAME_QUESTION)
         weights, size = np.where(binding, float(_MOST_REPEATS), 1.0), shape[0] * shape[1]
-        sums, counts = np.bincount(cells, weights * signs, size), np.bincount(cells, weights, size)
-        return sums.reshape(shape), counts.reshape(shape)
+        sums, counts = (np.bincount(cells, one, size) for one in (weights * signs, weights))
+        return np.asarray(sums, float).reshape(shape), np.asarray(counts, float).reshape(shape)
 
     def agreement(self, votes: Sequence[Vote]) -> Floats:
         vectors = np.array([vote.answer.vector for vote in votes])

@@ -33,13 +33,12 @@ def rows(run: Run, scope: Scope, found: list[Any], vectors: bool, as_of: int | N
     ratings = _ratings(run, pks, as_of) if has_cases else {}
     parts = _vectors(run, pks) if vectors else {}
     made = []
-    for columns in found:
-        *_, metadata, stored, overrides = columns
-        pk, body = columns[0], json.loads(stored)
+    for *plain, metadata, stored, overrides in found:
+        pk, body = plain[0], json.loads(stored)
         sources = _sources(run, pk) if body.get("derived") else ()
-        rest = (scope, {} if metadata == "{}" else json.loads(metadata), body, sources)
-        rated = ratings.get(pk, (None, (0, 0)))
-        made.append(Row(*columns[: len(_PLAIN)], *rest, *rated, overrides, parts.get(pk, {})))
+        plain += [scope, {} if metadata == "{}" else json.loads(metadata), body, sources]
+        plain += [*ratings.get(pk, (None, (0, 0))), overrides, parts.get(pk, {})]
+        made.append(Row(*plain))
     return made
 
 
