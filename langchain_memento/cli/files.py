@@ -14,13 +14,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from charset_normalizer import from_bytes
+import chardet
 
 from langchain_memento.cli import terminal
 from langchain_memento.errors import InvalidValueError
 
 # Among all that the library knows, it takes a short Western file for a rare Mac or DOS one.
-_ENCODINGS = ["utf_16", "cp1252", "gb18030"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_THE_HEADER = 50
 _VISIBLE = re.compile(r"\S")
@@ -39,18 +39,18 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     if path.suffix.casefold() in (".xlsx", ".xls", ".ods", ".numbers"):
         raise InvalidValueError(f"{path} is a workbook; save its sheet as CSV")
     data = path.read_bytes()
+    found = encoding or (
+        chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    )
     try:
-        return data.decode(encoding or "utf-8").removeprefix("\ufeff")
+        text = data.decode(found or "utf-8").removeprefix("\ufeff")
     except (LookupError, UnicodeError) as error:
-        # Only now: given the chance, the detector takes some valid UTF-8 for Windows-1252.
-        found = None if encoding else from_bytes(data, cp_isolation=_ENCODINGS).best()
-        if found is None:
-            raise InvalidValueError(
-                f"{path} is not {encoding or 'UTF-8'} text; save it as UTF-8, or give --encoding"
-            ) from error
-    if found.encoding != "utf_16":
-        terminal.note(f"Reading {path} as {found.encoding}; if that is wrong, give --encoding.")
-    return str(found)
+        raise InvalidValueError(
+            f"{path} cannot be read as {found or 'text'}; save it as UTF-8, or give --encoding"
+        ) from error
+    if not (encoding or text.isascii() or str(found).lower().startswith("utf")):
+        terminal.note(f"Reading {path} as {found}; if that is wrong, give --encoding.")
+    return text
 
 
 def begins(path: Path, start: str) -> bool:
