@@ -8,6 +8,7 @@ from langchain_core.embeddings import Embeddings
 
 from langchain_memento.embeddings import Embedder
 from langchain_memento.errors import InvalidValueError
+from langchain_memento.index.indexes import remove_saved
 from langchain_memento.recall.query import Topic
 from langchain_memento.records import Scope
 from langchain_memento.store import address
@@ -28,8 +29,9 @@ def reembed(location: str | os.PathLike[str], embeddings: Embeddings | None) -> 
         signature = embedder.signature(None)
         with store.write() as transaction:
             transaction.set_setting("embedder", asdict(signature))
-            for scope in transaction.scopes():
+            for scope in (scopes := transaction.scopes()):
                 reembed_view(transaction, embedder, scope)
+        remove_saved(store, set(scopes))
     finally:
         store.close()
 

@@ -58,7 +58,8 @@ def _trials(
 ) -> Iterator[fitting.Trial]:
     """A question's verdict is its latest good vote, or else its latest."""
     shapes = np.array([vote.shape * (vote.sign > 0) for vote in verdicts])
-    sample = random.Random(0).sample(range(len(bank)), min(len(bank), _SAMPLE))
+    # Not a small number, with which a caller may have drawn the very same cases.
+    sample = random.Random("refit").sample(range(len(bank)), min(len(bank), _SAMPLE))
     for n, place in enumerate(sample):
         asked, vote = bank[place], verdicts[place]
         others = {False: np.arange(len(bank)) != place}

@@ -13,6 +13,7 @@ from langchain_core.embeddings import Embeddings
 
 from langchain_memento.embeddings import Embedder, Signature
 from langchain_memento.errors import InvalidValueError
+from langchain_memento.index.indexes import remove_saved
 from langchain_memento.records import Scope
 from langchain_memento.reembed import reembed_view
 from langchain_memento.store import dump
@@ -125,14 +126,19 @@ def load(
     """
     entries = _entries(lines)
     _, header = next(entries)
-    with closing(Store(location)) as store, suppress(_DryRunError), store.write() as transaction:
-        counts = _add(Undump(transaction), entries, views)
-        total = sum(counts.values(), Counter[str]())
-        if dry_run:
-            raise _DryRunError
-        changed = [scope for scope, new in counts.items() if new["records"] or new["ratings"]]
-        if changed and header["embedder"]:
-            _match_model(transaction, Signature(**header["embedder"]), embeddings, changed)
+    embedder, again = Embedder(embeddings), list[Scope]()
+    with closing(Store(location)) as store:
+        with suppress(_DryRunError), store.write() as transaction:
+            counts = _add(Undump(transaction), entries, views)
+            total = sum(counts.values(), Counter[str]())
+            if dry_run:
+                raise _DryRunError
+            changed = [scope for scope, new in counts.items() if new["records"] or new["ratings"]]
+            if changed and header["embedder"]:
+                again = _match_model(
+                    transaction, Signature(**header["embedder"]), embedder, changed
+                )
+        remove_saved(store, set(again))
     return Imported(total["records"], total["ratings"], total["skipped"])
 
 
@@ -170,16 +176,19 @@ def _add(
 
 
 def _match_model(
-    transaction: Transaction, theirs: Signature, embeddings: Embeddings | None, scopes: list[Scope]
-) -> None:
+    transaction: Transaction, theirs: Signature, embedder: Embedder, scopes: list[Scope]
+) -> list[Scope]:
+    """Returns the views that it embedded again."""
     stored = transaction.setting("embedder")
     if stored is None:
         transaction.set_setting("embedder", asdict(theirs))
-        return
-    embedder, ours = Embedder(embeddings), Signature(**stored)
+        return []
+    ours = Signature(**stored)
     try:
         theirs.require(ours)
     except InvalidValueError:
         embedder.signature(ours).require(ours)
         for scope in scopes:
             reembed_view(transaction, embedder, scope)
+        return scopes
+    return []

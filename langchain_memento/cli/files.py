@@ -39,8 +39,9 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     if path.suffix.casefold() in (".xlsx", ".xls", ".ods", ".numbers"):
         raise InvalidValueError(f"{path} is a workbook; save its sheet as CSV")
     data = path.read_bytes()
-    found = encoding or (
-        chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    found = (
+        encoding
+        or (chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"])
     )
     try:
         text = data.decode(found or "utf-8").removeprefix("\ufeff")

@@ -1,5 +1,6 @@
 """Hands out current indexes, and looks after the large ones in the background."""
 
+import time
 from collections.abc import Iterator, Set
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -23,8 +24,15 @@ from langchain_memento.store.store import Store
 
 Rows = TypeVar("Rows", bound=RowIndex)
 
+_PAUSE_SECONDS = 600.0  # after a failure, or every read would start the work again
 _SAVED: dict[str, type[SavedIndex]] = {kind.kind: kind for kind in (CaseIndex, TurnIndex)}
 _ON_SERVER: dict[str, type[ServerIndex]] = {kind.kind: kind for kind in (ServerCases, ServerTurns)}
+
+
+def remove_saved(store: Store, scopes: Set[Scope]) -> None:
+    Snapshots(store).remove(scopes)
+    if store.has_server:
+        server.erase(store, scopes)
 
 
 class Indexes:
@@ -33,6 +41,7 @@ class Indexes:
     def __init__(self, store: Store, background: Background) -> None:
         self._store, self._worker = store, Background(background)
         self.cache, self._snapshots = IndexCache(store), Snapshots(store)
+        self._paused_until: dict[Scope, float] = {}
 
     def cases(self, scope: Scope, width: int, seen: ViewState) -> AbstractContextManager[Cases]:
         return self._use(scope, CaseIndex, width, seen)
@@ -80,8 +89,16 @@ class Indexes:
         return self._store.has_server or outgrown or self._snapshots.is_due(index)
 
     def _submit(self, scope: Scope, kind: type[LocalIndex], width: int, save: bool = False) -> None:
-        job = partial(self._care, scope, kind, width, save)
-        self._worker.submit("indexing", (scope, kind, save), job)
+        def job() -> None:
+            try:
+                self._care(scope, kind, width, save)
+            except Exception:
+                self._paused_until[scope] = time.monotonic() + _PAUSE_SECONDS
+                raise
+            self._paused_until.pop(scope, None)
+
+        if save or self._paused_until.get(scope, 0.0) <= time.monotonic():
+            self._worker.submit("indexing", (scope, kind, save), job)
 
     def keep_up(self, scope: Scope, width: int) -> None:
         """After many writes, so that no read has to take them in."""
@@ -95,8 +112,7 @@ class Indexes:
             stale = [
                 (view, family)
                 for view, family in saved
-                if (scope.shared or view in scope.visible)
-                and snapshot.removed(view, family, snapshot.index(view, family)["revision"])
+                if snapshot.forgot(view, family, snapshot.index(view, family)["revision"])
             ]
         for view, family in stale:
             self._submit(view, _SAVED[family], model["width"], save=True)
@@ -132,9 +148,7 @@ class Indexes:
         """After the records have gone."""
         tenants = {scope.tenant for scope in scopes}
         self.cache.drop(lambda scope: scope in scopes or (scope.shared and scope.tenant in tenants))
-        self._snapshots.remove(scopes)
-        if self._store.has_server:
-            server.erase(self._store, scopes)
+        remove_saved(self._store, scopes)
 
     def wait(self) -> None:
         self._worker.wait()

@@ -35,6 +35,9 @@ class ServerIndex(Index):
     def _members(self, rows: Sequence[Row], tables: Search, noted: Noted) -> list[Member]:
         """One for each row. It adds them to its own totals in `noted`."""
 
+    def _after_removals(self, tables: Search, noted: Noted) -> None:
+        """Take out of `noted` what only removed records had."""
+
     @contextmanager
     def searching(self) -> Iterator[Self]:
         """A copy for one thread, whose queries see one snapshot."""
@@ -81,7 +84,9 @@ class ServerIndex(Index):
                     return
                 if not noted:
                     self._create(transaction)
-                elif self._step(transaction, noted):
+                elif not noted.get("filled"):
+                    self._step(transaction, noted)
+                else:  # slow, so in a transaction that holds no row which `erase` would wait for
                     Search(transaction, noted["view"], self.kind).link_points(self._width)
                     transaction.set_index(self._scope, self.kind, noted | {"ready": True})
 
@@ -92,8 +97,8 @@ class ServerIndex(Index):
         noted = {"format": base.FORMAT, "epoch": epoch, "view": view, "revision": 0}
         transaction.set_index(self._scope, self.kind, noted | {"count": 0, "places": 0})
 
-    def _step(self, transaction: Transaction, noted: Noted) -> bool:
-        """Take in removals and the next page of writes. Returns whether that was all.
+    def _step(self, transaction: Transaction, noted: Noted) -> None:
+        """Take in removals and the next page of writes.
 
         Writes go on meanwhile. One that this pass sees early is taken in again by the next.
         """
@@ -105,17 +110,30 @@ class ServerIndex(Index):
             if noted["revision"] < transaction.state(scope).pruned:
                 gone += tables.orphans()
         changed = transaction.changed(scope, self.kind, noted["revision"], noted["after"])
-        rows = list(islice(changed, PAGE))
-        noted["count"] += len(rows) - tables.remove([*gone, *(row.pk for row in rows)])
+        page = list(islice(changed, PAGE))
+        rows = list({row.pk: row for row in page if _is_whole(row)}.values())
+        noted["count"] += len(rows) - tables.remove([*gone, *(row.pk for row in page)])
         if rows:
             tables.add(self._members(rows, tables, noted), noted["places"])
             noted["places"] += len(rows)
-            noted["after"] = (rows[-1].revision, rows[-1].pk)
-        if done := len(rows) < PAGE:
+        if done := len(page) < PAGE:
             noted["revision"] = noted.pop("goal")
+        else:
+            noted["after"] = (page[-1].revision, page[-1].pk)
         noted["expiry"], noted["latest"] = tables.bounds()
+        noted["filled"] = noted.get("filled") or done
+        if gone:
+            self._after_removals(tables, noted)
         transaction.set_index(scope, self.kind, noted)
-        return done
+
+
+def _is_whole(row: Row) -> bool:
+    """One that was removed or rated between the queries that read it comes again, if at all."""
+    if row.kind != "case":
+        return bool(row.vectors)
+    return bool(
+        row.rating and row.vectors and (not row.rating.correction or "correction" in row.vectors)
+    )
 
 
 def erase(store: Store, scopes: Set[Scope]) -> None:

@@ -52,8 +52,12 @@ class ServerCases(ServerIndex):
     def nearest(self, sight: Sight, vector: Vectors, count: int) -> list[Neighbour]:
         # Only the rows tell which questions are follow-ups or overridden, so some are spare.
         wanted = count + count // 4 + len(sight.overridden)
-        questions = self._tables.nearest(vector, wanted, sight.tags, None)
-        return self._index_of(questions, sight).nearest(sight, vector, count)
+        while True:
+            questions = self._tables.nearest(vector, wanted, sight.tags, None)
+            found = self._index_of(questions, sight).nearest(sight, vector, count)
+            if len(found) >= count or len(questions) < wanted:
+                return found
+            wanted *= 4
 
     def failures(self, sight: Sight, answer_keys: Sequence[str]) -> list[Neighbour]:
         failed = list(map(votes.failure_key, answer_keys))

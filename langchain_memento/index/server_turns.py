@@ -41,11 +41,19 @@ class ServerTurns(ServerIndex):
             members.append(
                 Member(
                     *(row.pk, session, row.at, row.expires, length, keys.tags(row.metadata)),
-                    *(held | {session: 1}, {_point(chunk): chunk for chunk in chunks}, traits),
+                    *(
+                        held | {session: 1, keys.key("speaker", row.body["speaker"]): 1},
+                        {_point(chunk): chunk for chunk in chunks},
+                        traits,
+                    ),
                 )
             )
         noted["sums"] = sums.round(4).tolist()
         return members
+
+    def _after_removals(self, tables: Search, noted: Noted) -> None:
+        named = {keys.key("speaker", name): name for name in noted.get("speakers", [])}
+        noted["speakers"] = [named[key] for key in sorted(tables.held(list(named)))]
 
     def speakers(self) -> list[str]:
         return list(self._noted.get("speakers", []))

@@ -53,17 +53,26 @@ class Snapshots:
             noted = snapshot.index(scope, kind.kind)
         if not noted or noted["format"] != base.FORMAT:
             return None
+        index = kind(width)
         try:
-            arrays = _read(self._folder / noted["file"], noted["file"])
+            index.restore(_read(self._folder / noted["file"], noted["file"]))
         except Exception as error:  # noqa: BLE001 - damage can surface as nearly any error
             logger.warning("rebuilding an index, since %s cannot be read: %r", noted["file"], error)
             return None
-        index = kind(width)
-        index.restore(arrays)
         index.revision, index.epoch, index.gaps = noted["revision"], noted["epoch"], noted["gaps"]
         return index
 
     def save(self, slot: Slot) -> None:
+        """Twice, if a record was forgotten meanwhile, when there may have been none to scrub."""
+        scope, family = slot.key
+        self._save(slot)
+        with self._store.read() as snapshot:
+            noted = snapshot.index(scope, family)
+            again = noted and snapshot.forgot(scope, family, noted["revision"])
+        if again:
+            self._save(slot)
+
+    def _save(self, slot: Slot) -> None:
         scope, family = slot.key
         with self._store.read() as snapshot:
             view = snapshot.view(scope)
@@ -100,7 +109,9 @@ class Snapshots:
 
     def _note(self, scope: Scope, family: str, path: Path, noted: dict[str, Any]) -> bool:
         with self._store.write(scope) as transaction:
-            if transaction.state(scope).epoch != noted["epoch"] or not path.exists():
+            other = transaction.index(scope, family) or {}
+            overtaken = other.get("revision", 0) > noted["revision"]
+            if transaction.state(scope).epoch != noted["epoch"] or overtaken or not path.exists():
                 return False
             transaction.set_index(scope, family, noted)
             for older in set(path.parent.glob(f"{transaction.view(scope)}-{family}-*")) - {path}:

@@ -7,7 +7,7 @@ import numpy as np
 from langchain_memento import language
 from langchain_memento.index import keys, words
 from langchain_memento.index.base import SavedIndex
-from langchain_memento.index.columns import Arrays, Column, Mask, Numbers, Positions, Texts
+from langchain_memento.index.columns import Arrays, Column, Mask, Numbers, Positions, Texts, emptied
 from langchain_memento.index.pool import HOLDERS, Details, Holders, Totals, traits_of
 from langchain_memento.ranking.turns import TRAITS
 from langchain_memento.store.rows import Row, Vectors
@@ -25,7 +25,7 @@ class TurnIndex(SavedIndex):
         self._traits, self._places = Column(TRAITS), Column(_PLACE, edited=True)
         self._alive, self._turn_of = Column(np.bool_, edited=True), Column(np.int32)
         self._words, self._tags = words.WordIndex(), keys.Tags()
-        self._speakers, self._speaker_names = Numbers(), Texts()
+        self._speakers, self._speaker_names, self._turns_by = Numbers(), Texts(), Numbers()
         self._last = Numbers()  # each session's last turn, or -1
         self._sums = Column(np.float64, edited=True)  # of the first chunks, and of the lengths
         self._sums.extend(np.zeros(width + 1))
@@ -57,6 +57,7 @@ class TurnIndex(SavedIndex):
                 self._out_of_order.add(session)
         if speaker not in self._speakers:
             self._speakers[speaker] = self._speaker_names.add(row.body["speaker"])
+        self._turns_by[speaker] = self._turns_by.get(speaker, 0) + 1
         if self._latest is not None:
             self._latest = max(self._latest, row.at)
         return place
@@ -87,11 +88,15 @@ class TurnIndex(SavedIndex):
         self._alive.all[position] = False
         for one in range(chunk, chunk + chunks):
             self.vectors.hide(one)
+        speaker = int(traits["speaker"])
+        self._turns_by[speaker] -= 1
+        if not self._turns_by[speaker]:
+            del self._turns_by[speaker], self._speakers[speaker]
         if traits["at"] == self._latest:
             self._latest = None
 
     def speakers(self) -> list[str]:
-        return self._speaker_names.texts(np.arange(len(self._speaker_names)))
+        return self._speaker_names.texts(np.fromiter(self._speakers.values(), np.int64))
 
     def totals(self) -> Totals | None:
         if not self.count:
@@ -168,4 +173,10 @@ class TurnIndex(SavedIndex):
         alive, vectors = arrays["alive"], arrays["vectors.fractions"]
         if not alive.all():
             vectors = vectors * alive[arrays["turn_of"], None]
-        return {**arrays, **words.sorted_out(arrays, "words", alive), "vectors.fractions": vectors}
+        names = np.arange(len(arrays["speaker_names.starts"]) - 1)
+        return {
+            **arrays,
+            **words.sorted_out(arrays, "words", alive),
+            **emptied(arrays, "speaker_names", np.isin(names, arrays["speakers.values"])),
+            "vectors.fractions": vectors,
+        }

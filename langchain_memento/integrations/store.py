@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import hashlib
 import json
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
@@ -164,7 +165,9 @@ class MementoStore(BaseStore):
 
 def _key(namespace: Namespace, key: str) -> str:
     joined = json.dumps([*namespace, key], ensure_ascii=False)
-    return checks.text("the namespace and key", joined, checks.MAX_METADATA_BYTES)
+    encoded = checks.text("the namespace and key", joined, checks.MAX_METADATA_BYTES).encode()
+    # PostgreSQL cannot index a long key. The record's body has it in full.
+    return joined if len(encoded) <= checks.MAX_NAME_BYTES else hashlib.sha256(encoded).hexdigest()
 
 
 def _paths(label: str, paths: object) -> list[str]:

@@ -67,6 +67,13 @@ def fit_weights(
     return dict(zip((*SIGNALS, "bias"), weights.round(4).tolist(), strict=True))
 
 
+def less_slips(signals: Floats, right: Floats, weights: dict[str, float], slips: Floats) -> Floats:
+    """How likely each answer is to be right, if a share `slips` of right ones are marked wrong."""
+    believed = _sigmoid(_with_bias(signals) @ _vector(weights))
+    slipped = slips * believed
+    return np.asarray(right + (1 - right) * slipped / (slipped + 1 - believed + 1e-12))
+
+
 def _vector(weights: dict[str, float]) -> Floats:
     return np.array([weights.get(name, 0.0) for name in (*SIGNALS, "bias")])
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from langchain_memento.checks import to_datetime
 from langchain_memento.records import Scope
-from langchain_memento.store.snapshot import Snapshot
+from langchain_memento.store.snapshot import PAGE, Snapshot
 
 Entry = dict[str, Any]
 
@@ -33,12 +33,14 @@ def entries(snapshot: Snapshot, scopes: Sequence[Scope]) -> Iterator[Entry]:
     for view in views:
         yield _view(snapshot, view)
     listed = f"({', '.join(map(str, views or [0]))})"
+    # The plus has a table read in its own order, so that no page needs a sort.
+    where = f"view = {views[0]}" if len(views) == 1 else f"+view IN {listed}"
     columns: Sequence[str] = ("pk AS ref", "view", *RECORD, *MOMENTS)
-    for record in _select(snapshot, columns, f"records WHERE view IN {listed} ORDER BY pk"):
+    for record in _paged(snapshot, columns, f"records WHERE +view IN {listed}"):
         yield {"entry": "record", **record, **_parts(snapshot, record)}
     yield from _links(snapshot, listed)
     columns = ("seq", "view", "record", *EVENT)
-    for event in _select(snapshot, columns, f"events WHERE view IN {listed} ORDER BY seq"):
+    for event in _paged(snapshot, columns, f"events WHERE {where}"):
         yield {"entry": "event", **event}
 
 
@@ -46,6 +48,15 @@ def _select(snapshot: Snapshot, columns: Sequence[str], rest: str, *values: Any)
     names = [column.split()[-1] for column in columns]
     for found in snapshot.run(f"SELECT {', '.join(columns)} FROM {rest}", values):
         yield {name: _readable(name, value) for name, value in zip(names, found, strict=True)}
+
+
+def _paged(snapshot: Snapshot, columns: Sequence[str], rest: str) -> Iterator[Entry]:
+    """In order of the first column. A server would otherwise send the whole table at once."""
+    (number, *_, name), last = columns[0].split() * 2, 0
+    query = f"{rest} AND {number} > ? ORDER BY {number} LIMIT {PAGE}"
+    while page := list(_select(snapshot, columns, query, last)):
+        yield from page
+        last = page[-1][name]
 
 
 def _readable(name: str, value: Any) -> Any:

@@ -1,6 +1,7 @@
 """A pool of connections to PostgreSQL, and transactions on them. Its errors stop here."""
 
 import hashlib
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -22,6 +23,7 @@ except ImportError as error:
     ) from error
 
 CONNECTIONS = 10
+_WRITERS = 7  # who may all be waiting for one lock, and must leave connections for readers
 _CONNECT_SECONDS = 10
 _DEFAULTS = {
     "connect_timeout": _CONNECT_SECONDS,
@@ -78,14 +80,14 @@ class Postgres(forks.Aware):
                 "the PostgreSQL URL cannot be read; its form is postgresql://user:password@host/"
                 "database, with any of @ / ? % in the password percent-encoded"
             ) from None
-        if "@" in given.get("host", "")[1:] or "@" in given.get("dbname", ""):
+        if any("@" in str(given.get(part, ""))[1:] for part in ("host", "port", "dbname")):
             raise InvalidValueError("percent-encode any @ or / in the PostgreSQL URL's password")
         self._options: dict[str, Any] = {**_DEFAULTS, **given}
         self._options.update(autocommit=True, client_encoding="utf8")
         with self._translated(), psycopg.connect(**self._options) as connection:
             self._settings = server_schema.prepare(connection, self._schema, self._name)
         self._inherited: list[object] = []
-        self._pool = self._new_pool()
+        self._pool, self._writers = self._new_pool(), threading.Semaphore(_WRITERS)
         super().__init__()
 
     def _new_pool(self) -> ConnectionPool:
@@ -100,20 +102,23 @@ class Postgres(forks.Aware):
 
     def in_child(self) -> None:
         self._inherited.append(self._pool)  # closing it would end the parent's sessions
-        self._pool = self._new_pool()
+        self._pool, self._writers = self._new_pool(), threading.Semaphore(_WRITERS)
 
     def reading(self) -> AbstractContextManager[_Connection]:
         begin = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {self._settings}"
         return self._transaction(begin)
 
-    def writing(self, lock: Lock) -> AbstractContextManager[_Connection]:
+    @contextmanager
+    def writing(self, lock: Lock) -> Iterator[_Connection]:
         """Each statement sees all that was committed before it, so also before the lock was won."""
         locks = [
             f"pg_advisory_xact_lock{'_shared' * (depth < len(lock))}({self._key(lock[:depth])})"
-            for depth in range(len(lock) + 1)
+            for depth in range(1, len(lock) + 1)
         ]
         taken = "; ".join(f"SELECT {one}" for one in locks)
-        return self._transaction(f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._settings}; {taken}")
+        begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._settings}; {taken}"
+        with self._writers, self._transaction(begin) as connection:
+            yield connection
 
     def _key(self, lock: Lock) -> int:
         named = repr([self._schema, *lock]).encode()

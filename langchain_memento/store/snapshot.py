@@ -188,6 +188,14 @@ class Snapshot:
         query = "SELECT record FROM tombstones WHERE view = ? AND family = ? AND revision > ?"
         return self.column(query, self.view(scope), family, since)
 
+    def forgot(self, scope: Scope, family: str, since: int) -> bool:
+        """Whether one of the `removed` is gone for good, and not only retired."""
+        query = (
+            "SELECT 1 FROM tombstones WHERE view = ? AND family = ? AND revision > ?"
+            " AND NOT EXISTS (SELECT 1 FROM records WHERE pk = record) LIMIT 1"
+        )
+        return bool(self.value(query, self.view(scope), family, since))
+
     def overdue(self, scope: Scope) -> list[int]:
         """Records past their expiry that no write has retired yet."""
         query = "SELECT pk FROM records WHERE view = ? AND expires <= ? AND retired IS NULL"

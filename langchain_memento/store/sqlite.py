@@ -139,7 +139,8 @@ class SQLite(forks.Aware):
         deadline = time.monotonic() + BUSY_SECONDS
         while self._readers and time.monotonic() < deadline:
             time.sleep(0.001)
-        if self.path:
+        # An embedding model may fork inside a write. Such a child never uses the database.
+        if self.path and not (self._opened and self._opened.in_transaction):
             self._disconnect()
 
     def in_parent(self) -> None:

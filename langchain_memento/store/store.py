@@ -28,8 +28,8 @@ def _open(location: Location | None) -> Database:
 def _lock(scope: Scope | None, *, tenant: bool = False) -> Lock:
     """Users' writes link to shared records, so a write to `shared` excludes them."""
     if scope is None:
-        return ()
-    return ("tenant", scope.tenant) + (() if tenant or scope.shared else (scope.user,))
+        return ("records",)
+    return ("records", scope.tenant) + (() if tenant or scope.shared else (scope.user,))
 
 
 class Store(forks.Aware):
@@ -65,7 +65,18 @@ class Store(forks.Aware):
 
         Their waiting READ events go first, which keeps the log in order.
         """
-        lock, reads = _lock(scope, tenant=tenant) if self.has_server else (), []
+        lock = _lock(scope, tenant=tenant) if self.has_server else ()
+        if self.has_server and any(
+            shared for read in self._reads for _, shared in read.found if read.scope == scope
+        ):
+            with self._write(lock):  # counting a use locks a shared row, which all users need
+                pass
+        with self._write(lock) as transaction:
+            yield transaction
+
+    @contextmanager
+    def _write(self, lock: Lock) -> Iterator[Transaction]:
+        reads: list[Read] = []
         try:
             with self._database.writing(lock) as connection:
                 reads = self._take_reads(lock)
@@ -81,7 +92,7 @@ class Store(forks.Aware):
     @contextmanager
     def write_index(self, scope: Scope, family: str) -> Iterator[Transaction]:
         """For a server's own index of a view, which must not hold up the view's writers."""
-        with self._database.writing(("index", repr(scope), family)) as connection:
+        with self._database.writing([f"index of {scope!r} {family}"]) as connection:
             yield Transaction(connection, self.retention)
 
     def _take_reads(self, lock: Lock) -> list[Read]:
@@ -100,9 +111,9 @@ class Store(forks.Aware):
 
     def flush_reads(self) -> None:
         with self._reads_lock:
-            scopes = {read.scope if self.has_server else None for read in self._reads}
-        for scope in scopes:
-            with self.write(scope):
+            locks = {_lock(read.scope) if self.has_server else () for read in self._reads}
+        for lock in locks:
+            with self._write(lock):
                 pass
 
     def purge(self) -> None:

@@ -63,3 +63,20 @@ def test_an_index_that_caught_up_equals_one_built_afresh(steps):
         memory._engine.indexes.cache.drop()
         assert answers() == (pytest.approx(scores, abs=1e-4), turns)
         assert turns == 2 * len(cases)
+
+
+def test_a_forgotten_speakers_name_is_a_word_again(memory):
+    memory.add_turns({"text": t, "session_id": t} for t in ("I took a trip", "Paris is lovely"))
+    before = memory.recall_turns("Paris trip")[0].record
+    spoken = memory.add_turn("hello", speaker="Paris")
+    assert memory.recall_turns("Paris trip")[0].record != before
+    memory.forget(spoken)
+    assert memory.recall_turns("Paris trip")[0].record == before
+
+
+def test_follow_ups_do_not_crowd_out_a_case_that_stands_alone(memory):
+    memory.add_case("card cancel fee", "none")
+    for n in range(170):
+        memory.add_turn(f"cancel card {n}", speaker="assistant", session_id=str(n))
+        memory.feedback(memory.record("yes please", "done", session_id=str(n)), 1)
+    assert memory.suggest("yes please cancel card", min_confidence=0).answer == "none"

@@ -120,6 +120,22 @@ def test_no_snapshot_keeps_what_was_forgotten_or_erased(filled, toy):
     assert saved(filled) == []
 
 
+def test_erasing_reaches_a_published_case_in_another_users_snapshot(filled, toy):
+    with Memento(filled, embeddings=toy) as memory:
+        ana = memory.for_user("ana")
+        memory.feedback(ana.publish(ana.add_case("her question", "goldfish")), 1)
+        memory.forget("c1")  # which has the snapshot written again
+    assert any(b"goldfish" in file.read_bytes() for file in saved(filled))
+    with Memento(filled, embeddings=toy) as memory:
+        memory.for_user("ana").erase()
+    assert not any(b"goldfish" in file.read_bytes() for file in saved(filled))
+
+
+def test_re_embedding_leaves_no_snapshot_behind(filled, toy):
+    Memento.reembed(filled, toy)
+    assert saved(filled) == []
+
+
 def test_a_snapshot_that_cannot_be_written_is_reported_and_recall_goes_on(filled, toy):
     expected, folder = recalls(filled, toy), saved(filled)[0].parent
     shutil.rmtree(folder)

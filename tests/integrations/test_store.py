@@ -110,6 +110,12 @@ async def test_items_outlive_the_process_and_are_embedded_once(store, path, toy)
     assert keys(store.search(NOTES, query="jazz")) == ["music", "drink"]
 
 
+def test_a_long_key_is_kept_whole(memory):
+    store, key = MementoStore(memory), random.Random(0).randbytes(3000).hex()
+    store.put(("notes",), key, {"text": "tea"})
+    assert store.get(("notes",), key).key == store.search(("notes",))[0].key == key
+
+
 def test_search_finds_by_meaning_with_the_real_model(real):
     store = MementoStore(real, fields=["text"])
     for key, text in {"food": "I love pizza", "job": "I fix pipes", "pet": "I own a cat"}.items():

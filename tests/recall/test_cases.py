@@ -154,6 +154,22 @@ def test_each_case_says_why_it_was_recalled_or_dropped(memory):
     assert ranked.dropped(4, 0.2) == {"old": "superseded", "bad": "bad rating", "far": "confidence"}
 
 
+def test_stray_ratings_cost_little_confidence_and_a_second_answer_much(memory):
+    def confidence(user, other):
+        view = memory.for_user(user)
+        view.add_cases(
+            {
+                "input": f"topic{n % 12} about{n % 12} on{n % 12} w{n}",
+                "output": other(n) if n % 5 == 0 else f"label{n % 12}",
+            }
+            for n in range(360)
+        )
+        return view.suggest("topic0 about0 on0 again").confidence
+
+    strays = confidence("ana", lambda n: f"stray{n // 5 % 23}")
+    assert strays > 0.9 > confidence("ben", lambda n: f"second{n % 12}")
+
+
 def test_noisy_ratings_are_noticed_and_outvoted(memory):
     def label(n):
         return f"label{(n + (n % 7 < 2) * (1 + n % 3)) % 4}"

@@ -72,13 +72,15 @@ def test_a_server_that_cannot_grow_its_files_loses_nothing(own_server, toy):
 
 
 def test_one_users_open_write_holds_up_no_other_user(memory):
-    memory.add_turn("so that the model is noted")
-    with ThreadPoolExecutor(2) as pool:
+    memory.shared.add_case("opening hours", "nine to five")
+    assert all(memory.for_user(name).recall_cases("opening hours") for name in ("ana", "ben"))
+    with ThreadPoolExecutor(12) as pool:
         with memory._engine.store.write(Scope(user="ana")):
             pool.submit(memory.for_user("ben").add_turn, "hello").result(30)
-            blocked = pool.submit(memory.for_user("ana").add_turn, "hello")
+            *_, blocked = [pool.submit(memory.for_user("ana").add_turn, "hi") for _ in range(11)]
             with pytest.raises(TimeoutError):
                 blocked.result(0.3)
+            assert pool.submit(memory.for_user("ben").recall_turns, "hello").result(30)
         blocked.result(30)
 
 
@@ -142,6 +144,7 @@ def test_a_foreign_schema_and_a_newer_format_are_refused(server, location):
         ("/postgres", "/absent", "does not exist"),
         (PASSWORD, f"{PASSWORD}%zz", "cannot be read"),
         (PASSWORD, f"a@{PASSWORD}", "percent-encode"),
+        (PASSWORD, f"a@b:{PASSWORD}", "percent-encode"),
         (PASSWORD, f"a/{PASSWORD}", "percent-encode"),
         ("/postgres", "/postgres?schema=a;b", "schema must be"),
     ],
