@@ -63,7 +63,7 @@ def rows(task: Task, embeddings: CachedEmbeddings, seeds: range) -> dict[str, Ca
         "full": lambda: answer(task.stored, task, embeddings, scope=True),
         "few": lambda: drawn(lambda seed: data.few_each(task.stored, 10, seed)),
         "noisy": lambda: answer(data.mislabelled(task.stored, 0.2, 0), task, embeddings),
-        "reworded": lambda: answer(data.reworded(task.stored, 0), task, embeddings),
+        "reworded": lambda: drawn(lambda seed: data.reworded(task.stored, seed)),
         "100": lambda: drawn(lambda seed: data.shuffled(task.stored, seed)[:100]),
         "1000": lambda: drawn(lambda seed: data.shuffled(task.stored, seed)[:1000]),
         "thumbs": lambda: thumbs.run(task, embeddings, 0.0, seeds),

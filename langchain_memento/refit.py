@@ -24,7 +24,7 @@ from langchain_memento.store.snapshot import Snapshot
 FIRST_FIT = 30
 _GROWTH = 1.5
 _BANK = 20_000  # the latest cases, which stand for a larger bank
-_SAMPLE = 600
+_SAMPLE = 1200
 _STRANGER_EVERY = 4
 
 

@@ -1,7 +1,6 @@
 """Other memory libraries. Each imports its library only when it is opened."""
 
 import os
-import sqlite3
 import uuid
 from collections.abc import Iterable
 from pathlib import Path
@@ -69,6 +68,7 @@ class LangGraph(System):
     """Its SQLite store, with an index."""
 
     def __init__(self, folder: Path, embeddings: Embeddings) -> None:
+        import pysqlite3 as sqlite3
         from langgraph.store.sqlite import SqliteStore
 
         db = sqlite3.connect(folder / "store.db", isolation_level=None, check_same_thread=False)

@@ -15,8 +15,9 @@ from langchain_memento.ranking.overlap import Floats
 NOISES = (0.05, 0.3, 1.0)
 _LABEL_SHARE = 0.85
 _VERIFIABLE_SHARE = 0.25
-_STRANGER_SHARE = 0.03
+_STRANGER_SHARE = 0.035
 _PULL = {True: 2.0, False: 0.7}  # for labels and free text, whose banks differ more
+_OWN_EVIDENCE = 600  # examples by their counts, past which the pull to the defaults slackens
 _SURE, _FEWEST_SURE, _NO_SUPPORT = 0.9, 20, 0.1
 _SLIPS = (0.05, 0.3)  # a smaller share is taken for none, and a larger one is not believed
 _ROUNDS = 12
@@ -81,12 +82,13 @@ def fit(
     if not examples:
         return start
     design, right, counts = map(np.array, zip(*examples, strict=True))
-    weights = confidence.fit_weights(design, right, counts, start.weights, _PULL[labels])
+    pull = _PULL[labels] * min(_OWN_EVIDENCE / counts.sum(), 1.0)
+    weights = confidence.fit_weights(design, right, counts, start.weights, pull)
     for _ in range(_ROUNDS * any(slips)):  # expectation-maximisation
         believed = confidence.less_slips(
             design, right, weights, np.pad(slips, (0, len(right) - len(slips)))
         )
-        weights = confidence.fit_weights(design, believed, counts, start.weights, _PULL[labels])
+        weights = confidence.fit_weights(design, believed, counts, start.weights, pull)
     return Parameters(noise, labels, weights)
 
 
