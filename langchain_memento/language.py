@@ -14,6 +14,7 @@ _MOST_TERMS = 64
 # Scripts written without spaces between words, and Hangul, whose particles join the word.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _WORD = regex.compile(rf"(?V1)([{_UNSPACED}]+)|([\w--[{_UNSPACED}]]+)")
+_HAN = regex.compile(r"\p{Han}")
 _AMOUNT = regex.compile(r"\p{Sc} \d[\d.,]*+|\b\d[\d.,:]*+(?: \S+)?")  # with its currency or unit
 _TOKEN = regex.compile(r"\d+(?:[.,:]\d+)+|\w+|[^\w\s.,;:!?'\"\u2019`]")
 _CODE = regex.compile(r"\b\w++(?:[-./]\w++)+")
@@ -84,7 +85,7 @@ def terms(text: str) -> list[str]:
         _stemmers.english = Stemmer.Stemmer("english")
     found: list[str] = _stemmers.english.stemWords([w for w in words(text) if w not in _STOP_WORDS])
     codes = [code for code in _CODE.findall(_fold(text)) if any(map(str.isdigit, code))]
-    han = regex.findall(r"\p{Han}", text)  # one such character is often a word
+    han = _HAN.findall(text)  # one such character is often a word
     return found + [regex.sub(r"\W", "", code) for code in codes] + han
 
 

@@ -14,6 +14,7 @@ from langchain_memento.store.store import Store
 
 CACHE_BYTES = 512 * 1024 * 1024
 _BYTES_AN_INDEX = 16384
+_GROWTH = 1.02
 _MOST_SHARE = 4  # one index counts for at most a quarter, or it would push out all the others
 
 Key = tuple[Scope, str]
@@ -21,12 +22,13 @@ Key = tuple[Scope, str]
 
 @dataclass
 class Slot:
-    """`index` belongs to whoever holds `lock`."""
+    """`index` belongs to whoever holds `lock`. It is weighed again when it has `grown`."""
 
     key: Key
     lock: threading.Lock = field(default_factory=threading.Lock)
     index: Index | None = None
     bytes: int = 0
+    grown: float = 0
 
 
 class IndexCache(forks.Aware):
@@ -52,15 +54,19 @@ class IndexCache(forks.Aware):
             if not (slot.index and seen and slot.index.covers(seen)):
                 index, slot.index = slot.index, None  # one that fails halfway is not kept
                 if index is None or not index.catch_up(self._store, key[0]):
-                    index = next(one for one in others() if one.catch_up(self._store, key[0]))
-                self.put(slot, index)
+                    self.put(slot, next(o for o in others() if o.catch_up(self._store, key[0])))
+                elif isinstance(index, LocalIndex) and index.count + index.gaps > slot.grown:
+                    self.put(slot, index)
+                else:
+                    slot.index = index
             yield slot
 
     def put(self, slot: Slot, index: Index | None) -> None:
         """With the slot's lock held."""
-        slot.index = index
-        size = _BYTES_AN_INDEX + (index.bytes if isinstance(index, LocalIndex) else 0)
-        size = min(size, CACHE_BYTES // _MOST_SHARE)
+        slot.index, size = index, _BYTES_AN_INDEX
+        if isinstance(index, LocalIndex):
+            size = min(size + index.bytes, CACHE_BYTES // _MOST_SHARE)
+            slot.grown = (index.count + index.gaps) * _GROWTH
         with self._lock:
             if self._slots.get(slot.key) is slot:
                 self._bytes += size - slot.bytes

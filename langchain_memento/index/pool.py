@@ -40,7 +40,10 @@ class Totals(NamedTuple):
 
 
 class Holders(NamedTuple):
-    """How many turns hold a term, and the latest `HOLDERS` of those that pass the filter."""
+    """How many turns hold a term, and the latest `HOLDERS` of those that pass the filter.
+
+    `sessions` is used only where there are fewer than that.
+    """
 
     total: float
     places: NDArray[Any]

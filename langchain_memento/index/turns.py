@@ -29,6 +29,7 @@ class TurnIndex(SavedIndex):
         self._last = Numbers()  # each session's last turn, or -1
         self._sums = Column(np.float64, edited=True)  # of the first chunks, and of the lengths
         self._sums.extend(np.zeros(width + 1))
+        self._lengths = Column(np.uint16)  # apart from the traits, to be quick to gather
         self._latest: int | None = None
         self._out_of_order: set[int] = set()
 
@@ -46,6 +47,7 @@ class TurnIndex(SavedIndex):
         self._places.append((row.pk, before, -1, chunks.start, len(chunks)))
         self._turn_of.extend([place] * len(chunks))
         self._traits.append(traits)
+        self._lengths.append(min(len(terms), np.iinfo(np.uint16).max))
         self._alive.append(True)
         self._tags.add(place, keys.tags(row.metadata))
         self._sums.all[:-1] += row.vectors["text"][0]
@@ -121,7 +123,8 @@ class TurnIndex(SavedIndex):
             elif not latest.all():
                 places, counts = places[alive[places]], counts[alive[places]]
             places, counts = places[-HOLDERS:].astype(np.int64), counts[-HOLDERS:]
-            lengths, sessions = traits["length"][places], traits["session"][places]
+            whole = places if len(places) < HOLDERS else places[:0]
+            lengths, sessions = self._lengths.all.take(places), traits["session"][whole]
             found.append(Holders(total, places, counts, lengths, sessions))
         return found
 

@@ -16,6 +16,7 @@ _CELLS = 3  # times the root of the count
 _PROBES = 32
 _TRAINED_ON = 24  # vectors a cell
 _BATCH = 8192
+_WAITING = 32  # new vectors, which are quicker to compare directly than to hand to FAISS one by one
 
 
 def packed(vectors: Vectors) -> NDArray[np.int16]:
@@ -147,16 +148,25 @@ class VectorIndex(Whole):
         # The fewer are allowed, the more cells are read, so that as many vectors are compared.
         probes = _PROBES * (1 if allowed is None else len(self) // int(np.count_nonzero(allowed)))
         with _one_thread():
-            self._take_in()
+            if self._search is None or len(self) - self._search.ntotal > _WAITING:
+                self._take_in()
+            latest = np.arange(self._search.ntotal, len(self))
+            if len(latest):
+                latest = latest[bits[latest // 8] >> latest % 8 & 1 > 0]
             while True:
                 parameters.nprobe = min(probes, cells)
-                found = self._search.search(vector[None], wanted, params=parameters)[1][0]
-                if found[-1] >= 0 or probes >= cells:
-                    return np.asarray(found[found >= 0])
+                (scores,), (found,) = self._search.search(vector[None], wanted, params=parameters)
+                scores, found = scores[found >= 0], found[found >= 0]
+                if len(found) + len(latest) >= wanted or probes >= cells:
+                    break
                 probes *= 4
+        if not len(latest):
+            return np.asarray(found)
+        order = np.argsort(-np.append(scores, self.get(latest) @ vector), kind="stable")
+        return np.append(found, latest)[order[:wanted]]
 
     def _take_in(self) -> None:
-        """Give FAISS the vectors added since the last search, in batches."""
+        """Give FAISS the vectors that it lacks, in batches."""
         import faiss
 
         fractions = self.fractions.all

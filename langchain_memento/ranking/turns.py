@@ -104,12 +104,13 @@ def signals(pool: Pool) -> dict[str, Floats]:
         padded[:-1] = values
         return padded.take(pool.around, axis=0)
 
-    sessions = np.sort(pool.traits["session"]).searchsorted(pool.traits["session"])
+    order = pool.traits["session"].argsort()
+    ordered = pool.traits["session"][order]
+    firsts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    sessions = ordered[firsts].searchsorted(traits["session"])
 
     def session_best(values: Floats) -> Floats:
-        best = np.zeros(len(values))
-        np.maximum.at(best, sessions, values)
-        return best[sessions[:count]]
+        return np.asarray(np.maximum(np.maximum.reduceat(values[order], firsts), 0)[sessions])
 
     nearby = functools.reduce(
         np.maximum, (around(by_term) * _WINDOW_SHARES[:, None]).swapaxes(0, 1)
