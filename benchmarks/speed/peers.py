@@ -73,7 +73,7 @@ class LangGraph(System):
 
         db = sqlite3.connect(folder / "store.db", isolation_level=None, check_same_thread=False)
         db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
-        index = {"dims": WIDTH, "embed": embeddings, "fields": ["text"]}
+        index = {"dims": WIDTH, "embed": embeddings, "text_fields": ["text"]}
         self._store = SqliteStore(db, index=index)
         self._store.setup()
 

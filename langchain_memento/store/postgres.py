@@ -25,6 +25,7 @@ except ImportError as error:
 CONNECTIONS = 10
 _WRITERS = 7  # who may all be waiting for one lock, and must leave connections for readers
 _CONNECT_SECONDS = 10
+_DOUBLINGS = frozenset(2**n for n in range(6, 18))
 _DEFAULTS = {
     "connect_timeout": _CONNECT_SECONDS,
     "fallback_application_name": "langchain-memento",
@@ -62,7 +63,12 @@ class _Connection:
         self._cursor = connection.cursor(binary=True)
 
     def execute(self, statement: str, values: Sequence[Any] = (), /) -> _Result:
-        return _Result(self._cursor.execute(dialect.statement(statement), dialect.stored(values)))
+        result = _Result(self._cursor.execute(dialect.statement(statement), dialect.stored(values)))
+        if statement.startswith("INSERT INTO records") and result.lastrowid in _DOUBLINGS:
+            # Without statistics the planner picks indexes that make a first import quadratic, and
+            # the server gathers them only after a commit.
+            self._cursor.execute(b"ANALYZE (SKIP_LOCKED) records, events, ratings, links")
+        return result
 
 
 class Postgres(forks.Aware):

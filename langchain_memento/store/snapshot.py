@@ -53,14 +53,12 @@ class Snapshot:
         as_of: int | None = None,
     ) -> list[Row]:
         """With `as_of`, ratings after that event are left out."""
-        # The plus keeps a query by pk from walking one of the view's indexes instead.
-        view = "+view" if where.startswith("pk ") else "view"
+        # A plus keeps a query by pk from walking one of the view's indexes instead.
+        plus = "+" * where.startswith("pk ")
         if not history:
-            where, arguments = f"{LIVE} AND {where}", [self.now, *arguments]
-        found = self.run(
-            f"SELECT {loading.COLUMNS} FROM records WHERE {view} = ? AND {where} ORDER BY {order}",
-            (self.view(scope), *arguments),
-        ).fetchall()
+            where, arguments = f"{plus}{LIVE} AND {where}", [self.now, *arguments]
+        query = f"SELECT {loading.COLUMNS} FROM records WHERE {plus}view = ? AND {where}"
+        found = self.run(f"{query} ORDER BY {order}", (self.view(scope), *arguments)).fetchall()
         return loading.rows(self.run, scope, found, vectors, as_of) if found else []
 
     def view(self, scope: Scope) -> int | None:

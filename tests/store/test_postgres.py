@@ -2,6 +2,7 @@ import io
 import logging
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
@@ -93,6 +94,19 @@ def test_a_tenants_log_waits_for_a_write_that_took_an_earlier_number(memory):
             with pytest.raises(TimeoutError):
                 log.result(0.3)
         assert log.result(30) == ["ana", "ben"]
+
+
+def test_a_first_import_does_not_read_the_table_for_each_record(server, location, toy):
+    with Memento(location, embeddings=toy) as memory:
+        for n in range(8):  # so that the plans are made, and kept, while the table is empty
+            memory.add_turn(f"early {n}")
+        memory.add_turns({"text": f"turn {n}"} for n in range(1000))
+    tables = f"pg_stat_user_tables WHERE schemaname = '{address.parse(location).schema}'"
+    query = f"SELECT n_tup_ins, idx_tup_fetch + seq_tup_read FROM {tables} AND relname = 'records'"
+    deadline = time.monotonic() + 30
+    while (counts := server.sql(query)[0])[0] < 1008 and time.monotonic() < deadline:
+        time.sleep(0.05)  # a session reports its counts as it ends
+    assert 1008 <= counts[1] < 20 * counts[0]
 
 
 def test_texts_with_a_nul_stay_apart(memory):
