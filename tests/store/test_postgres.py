@@ -2,7 +2,6 @@ import io
 import logging
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
@@ -96,17 +95,13 @@ def test_a_tenants_log_waits_for_a_write_that_took_an_earlier_number(memory):
         assert log.result(30) == ["ana", "ben"]
 
 
-def test_a_first_import_does_not_read_the_table_for_each_record(server, location, toy):
+def test_the_planner_has_statistics_as_a_first_import_goes_on(server, location, toy):
+    schema = address.parse(location).schema
     with Memento(location, embeddings=toy) as memory:
-        for n in range(8):  # so that the plans are made, and kept, while the table is empty
-            memory.add_turn(f"early {n}")
-        memory.add_turns({"text": f"turn {n}"} for n in range(1000))
-    tables = f"pg_stat_user_tables WHERE schemaname = '{address.parse(location).schema}'"
-    query = f"SELECT n_tup_ins, idx_tup_fetch + seq_tup_read FROM {tables} AND relname = 'records'"
-    deadline = time.monotonic() + 30
-    while (counts := server.sql(query)[0])[0] < 1008 and time.monotonic() < deadline:
-        time.sleep(0.05)  # a session reports its counts as it ends
-    assert 1008 <= counts[1] < 20 * counts[0]
+        memory.add_turns({"text": f"turn {n}"} for n in range(200))
+    assert server.sql(
+        f"SELECT analyze_count FROM pg_stat_user_tables WHERE relid = '{schema}.records'::regclass"
+    ) == [(2,)]
 
 
 def test_texts_with_a_nul_stay_apart(memory):
