@@ -41,7 +41,7 @@ pytestmark = pytest.mark.stores("sqlite")
         (lambda m: m.for_tenant(7), "tenant id must be text"),
         (lambda m: m.erase(everyone="no"), "True or False"),
         (lambda m: Memento(embeddings="a-model"), "LangChain Embeddings"),
-        (lambda m: Memento("postgresql://me:secret@db/x"), "^location is a URL, [^:]*$"),
+        (lambda m: Memento("mysql://me:secret@db/x"), "^location is a URL, [^@]*$"),
         (lambda m: Wording(case="{nope}"), "may use only"),
     ],
 )
