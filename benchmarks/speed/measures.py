@@ -1,5 +1,6 @@
 """What is measured of one system. Each function runs in a process of its own."""
 
+import random
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -36,18 +37,29 @@ class Trial:
     known: dict[str, Vectors]
 
 
-def _timed(
-    label: str, items: Iterable[T], call: Callable[[T], object], before: Callable[[T], object] = id
-) -> Figures:
+def _timed(label: str, items: Iterable[T], call: Callable[[T], object]) -> Figures:
     times, deadline = list[float](), time.monotonic() + _SECONDS
     for item in items:
-        before(item)
         start = time.perf_counter()
         call(item)
         times.append(1000 * (time.perf_counter() - start))
         if time.monotonic() > deadline and len(times) >= 5:
             break
     return {f"{label} p{p}, ms": round(float(np.percentile(times, p)), 2) for p in (50, 99)}
+
+
+def _slowdown(label: str, asked: list[str], system: System, change: Callable[[], None]) -> Figures:
+    """Recalls just after a change take turns with recalls at rest, so that both meet one noise."""
+    times = []
+    for n, question in enumerate(asked[: 3 * _COMPARED]):
+        if n % 3 == 0:
+            change()
+        start = time.perf_counter()
+        system.recall(question)
+        times.append(time.perf_counter() - start)
+    return {
+        f"after a {label}, times": round(float(np.median(times[::3]) / np.median(times[2::3])), 2)
+    }
 
 
 def _batches(trial: Trial, corpus: Corpus, embeddings: Lookup) -> Iterator[Batch]:
@@ -89,6 +101,7 @@ def _sizes(trial: Trial) -> Figures:
 def one_view(trial: Trial) -> Figures:
     system, figures = _opened(trial)
     asked, written = [one.question for one in trial.asked[:1000]], trial.asked[1000:]
+    random.shuffle(written)  # a kept store has those of earlier runs
     if not any(map(system.recall, asked[:3])):
         raise SystemExit(f"{trial.folder} recalls nothing; delete it, and run again")
     figures |= _timed("recall", asked, system.recall) | _sizes(trial)
@@ -97,17 +110,9 @@ def one_view(trial: Trial) -> Figures:
     figures |= _timed("write", written[:100], system.write)
     if isinstance(system, Ours):
         new, ids = iter(written[100:]), list[Any]()
-        figures |= _timed(
-            "after a write",
-            asked[:200],
-            system.recall,
-            lambda _: ids.append(system.write(next(new))),
-        )
+        figures |= _slowdown("write", asked, system, lambda: ids.append(system.write(next(new))))
     if isinstance(system, Cases):
-        rate = system.memory.feedback
-        figures |= _timed(
-            "after a rating", asked[: len(ids)], system.recall, lambda _: rate(ids.pop(), 1)
-        )
+        figures |= _slowdown("rating", asked, system, lambda: system.memory.feedback(ids.pop(), 1))
     system.close()
     return figures
 
