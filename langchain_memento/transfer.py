@@ -1,7 +1,6 @@
 """Export and import: a memory as JSON Lines, with nothing left out."""
 
 import json
-import os
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -17,6 +16,7 @@ from langchain_memento.index.indexes import remove_saved
 from langchain_memento.records import Scope
 from langchain_memento.reembed import reembed_view
 from langchain_memento.store import dump
+from langchain_memento.store.database import Location
 from langchain_memento.store.dump import Entry
 from langchain_memento.store.store import Store
 from langchain_memento.store.transaction import Transaction
@@ -24,8 +24,6 @@ from langchain_memento.store.undump import Undump
 
 FORMAT = "langchain-memento export"
 _VERSION = 1
-
-Location = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,15 @@ import typer
 
 from langchain_memento.checks import MAX_NAME_BYTES
 from langchain_memento.cli import terminal
-from langchain_memento.cli.looking import Confidence, Filter, _metadata, entry
+from langchain_memento.cli.looking import (
+    Budget,
+    Confidence,
+    Filter,
+    MostCases,
+    Session,
+    _metadata,
+    entry,
+)
 from langchain_memento.cli.options import Common
 from langchain_memento.cli.terminal import brief, counted
 from langchain_memento.errors import NotFoundError
@@ -36,9 +44,9 @@ def why(
     ] = None,
     expected: Annotated[str | None, typer.Option(help="The value or text you expected.")] = None,
     said: Annotated[str | None, typer.Option(help="With a key: what the agent said.")] = None,
-    session: Annotated[str, typer.Option(help="Whose last exchanges are the window.")] = "default",
-    max_tokens: Annotated[int, typer.Option(min=1, help="The budget.")] = DEFAULT_MAX_TOKENS,
-    k: Annotated[int, typer.Option("--k", "-k", min=0, help="The most cases.")] = DEFAULT_K,
+    session: Session = "default",
+    max_tokens: Budget = DEFAULT_MAX_TOKENS,
+    k: MostCases = DEFAULT_K,
     min_confidence: Confidence = DEFAULT_MIN_CONFIDENCE,
     filter: Filter = None,
 ) -> None:

@@ -19,6 +19,9 @@ from langchain_memento.records import Recalled, Record
 
 Query = Annotated[str, typer.Argument(help="A question, in your own words.")]
 Confidence = Annotated[float, typer.Option(min=0, max=1, help="Leave out cases below this.")]
+Session = Annotated[str, typer.Option(help="Whose last exchanges are the window.")]
+Budget = Annotated[int, typer.Option(min=1, help="The budget.")]
+MostCases = Annotated[int, typer.Option("--k", "-k", min=0, help="The most cases.")]
 Filter = Annotated[
     str | None, typer.Option(metavar="JSON", help='Metadata to match, as {"team": "cards"}.')
 ]
@@ -48,9 +51,9 @@ def search(
 def context(
     common: Common,
     query: Query,
-    session: Annotated[str, typer.Option(help="Whose last exchanges are the window.")] = "default",
-    max_tokens: Annotated[int, typer.Option(min=1, help="The budget.")] = DEFAULT_MAX_TOKENS,
-    k: Annotated[int, typer.Option("--k", "-k", min=0, help="The most cases.")] = DEFAULT_K,
+    session: Session = "default",
+    max_tokens: Budget = DEFAULT_MAX_TOKENS,
+    k: MostCases = DEFAULT_K,
     min_confidence: Confidence = DEFAULT_MIN_CONFIDENCE,
     filter: Filter = None,
 ) -> None:

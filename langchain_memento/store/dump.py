@@ -52,11 +52,12 @@ def _select(snapshot: Snapshot, columns: Sequence[str], rest: str, *values: Any)
 
 def _paged(snapshot: Snapshot, columns: Sequence[str], rest: str) -> Iterator[Entry]:
     """In order of the first column. A server would otherwise send the whole table at once."""
-    (number, *_, name), last = columns[0].split() * 2, 0
+    number, _, alias = columns[0].partition(" AS ")
+    last = 0
     query = f"{rest} AND {number} > ? ORDER BY {number} LIMIT {PAGE}"
     while page := list(_select(snapshot, columns, query, last)):
         yield from page
-        last = page[-1][name]
+        last = page[-1][alias or number]
 
 
 def _readable(name: str, value: Any) -> Any:

@@ -226,7 +226,7 @@ class Transaction(Snapshot):
 
     def _hide(self, pk: int, seq: int) -> None:
         self.run("UPDATE records SET retired = ? WHERE pk = ?", (seq, pk))
-        self.run("DELETE FROM vectors WHERE record = ?", (pk,))
+        self.replace_vectors(pk, {})
         self.bury(pk, seq)
 
     def bury(self, pk: int, seq: int) -> None:
