@@ -13,7 +13,7 @@ from benchmarks import harness
 from benchmarks.speed import systems
 from benchmarks.speed.corpus import Corpus, Lookup
 from langchain_memento import Memento
-from langchain_memento.dashboard.server import Server
+from langchain_memento.service.server import Server
 
 _REPEATS = 6
 

@@ -13,12 +13,13 @@ import numpy as np
 from benchmarks import data, harness
 from benchmarks.data import Example, Task
 from benchmarks.harness import CachedEmbeddings, progress
-from langchain_memento import Memento, refit
+from langchain_memento import Memento
+from langchain_memento.engine import refit
 from langchain_memento.ranking import confidence, fitting
 from langchain_memento.ranking.cases import SIGNALS, Ballot
 from langchain_memento.recall.cases import RankedCases
 from langchain_memento.recall.query import prepare
-from langchain_memento.records import Scope
+from langchain_memento.results import Scope
 
 NOISE = 0.05
 # In these data, answers resemble their questions, as "Yes" and "4471" do not, and a count of

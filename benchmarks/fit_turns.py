@@ -10,12 +10,12 @@ from scipy.special import log_softmax
 from benchmarks import data, harness
 from benchmarks.harness import CachedEmbeddings, percent, progress
 from langchain_memento import Memento
-from langchain_memento.index.pool import gather
+from langchain_memento.index.candidates import gather
 from langchain_memento.ranking import turns
 from langchain_memento.ranking.overlap import Floats
 from langchain_memento.recall.query import prepare
 from langchain_memento.recall.turns import index_for, turn_query
-from langchain_memento.records import Scope
+from langchain_memento.results import Scope
 
 PULL = 2.0
 Question = tuple[Floats, Floats]  # each candidate's signals, and its share of the evidence

@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from benchmarks.data import Example
 from langchain_memento import LocalEmbeddings, Memento
-from langchain_memento.embeddings import DEFAULT_MODEL, Vectors, unit
+from langchain_memento.models.embeddings import DEFAULT_MODEL, Vectors, unit
 
 T = TypeVar("T")
 

@@ -3,12 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from langchain_memento.embeddings import LocalEmbeddings
+from langchain_memento.arguments.retention import Retention
 from langchain_memento.errors import ErasedError, MementoError
 from langchain_memento.memento import Memento
+from langchain_memento.models.embeddings import LocalEmbeddings
+from langchain_memento.models.reranker import LocalReranker
 from langchain_memento.recall.prompt import Wording
-from langchain_memento.recall.reranker import LocalReranker
-from langchain_memento.records import (
+from langchain_memento.results import (
     Blame,
     Consolidated,
     Context,
@@ -22,11 +23,10 @@ from langchain_memento.records import (
     Suggestion,
     Usage,
 )
-from langchain_memento.retention import Retention
 from langchain_memento.upkeep.settings import AutoUpkeep
 
 if TYPE_CHECKING:
-    from langchain_memento.integrations.calls import Exchange
+    from langchain_memento.integrations.calls.call import Exchange
     from langchain_memento.integrations.memory import MementoMemory as MementoMemory
     from langchain_memento.integrations.middleware import MementoMiddleware as MementoMiddleware
     from langchain_memento.integrations.retriever import MementoRetriever

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, Ty
 
 from langchain_core.embeddings import Embeddings
 
-from langchain_memento import checks, drafts, reembed, writing
-from langchain_memento.audit import blame, keyed, log, worded
-from langchain_memento.drafts import RecordOptions, WriteOptions
-from langchain_memento.engine import Engine, Reranker, Settings
+from langchain_memento.arguments import checks
+from langchain_memento.arguments.retention import Retention
+from langchain_memento.audit import blame, diagnose_key, diagnose_query, log
+from langchain_memento.engine.engine import Engine, Reranker, Settings
 from langchain_memento.errors import InvalidTypeError, InvalidValueError
 from langchain_memento.recall import facts
 from langchain_memento.recall.context import Layout
 from langchain_memento.recall.prompt import Wording, estimate_tokens
-from langchain_memento.recall.reading import Reader
-from langchain_memento.records import (
+from langchain_memento.recall.reader import Reader
+from langchain_memento.results import (
     Blame,
     Consolidated,
     Context,
@@ -32,11 +32,13 @@ from langchain_memento.records import (
     Stats,
     Suggestion,
 )
-from langchain_memento.retention import Retention
 from langchain_memento.store.rows import Rating
-from langchain_memento.upkeep import keeper, lessons
+from langchain_memento.transfer import reembed
+from langchain_memento.upkeep import lessons, scheduler
 from langchain_memento.upkeep import settings as upkeep_settings
 from langchain_memento.upkeep.settings import AutoUpkeep
+from langchain_memento.writing import drafts, writer
+from langchain_memento.writing.drafts import RecordOptions, WriteOptions
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -100,7 +102,7 @@ class Memento:
             )
         checks.instance("wording", wording, Wording)
         checks.instance("retention", retention, Retention)
-        keeper.check(llm, auto_upkeep)
+        scheduler.check(llm, auto_upkeep)
         profile_topics = upkeep_settings.topics(topics)
         settings = Settings(
             window=checks.count("window", window),
@@ -111,7 +113,7 @@ class Memento:
         )
         self._layout = Layout(wording or Wording(), count_tokens)
         self._engine = Engine(location, embeddings, settings)
-        self._keeper = keeper.Keeper(self._engine, llm, profile_topics, auto_upkeep)
+        self._scheduler = scheduler.Scheduler(self._engine, llm, profile_topics, auto_upkeep)
         self._scope = Scope()
 
     def for_user(self, id: str) -> Self:
@@ -133,8 +135,8 @@ class Memento:
         return view
 
     @property
-    def _writer(self) -> writing.Writer:
-        return writing.Writer(self._engine, self._scope)
+    def _writer(self) -> writer.Writer:
+        return writer.Writer(self._engine, self._scope)
 
     @property
     def _reader(self) -> Reader:
@@ -329,7 +331,7 @@ class Memento:
         A turn for which the model's reply cannot be read stays pending, and is an error once the
         others are done, unless it is skipped.
         """
-        return self._keeper.flush(self._scope, skip_unreadable)
+        return self._scheduler.flush(self._scope, skip_unreadable)
 
     def learn(self) -> list[Record]:
         """Turn this view's repeated outcomes and feedback notes into lessons; returns new ones."""
@@ -340,7 +342,7 @@ class Memento:
 
         `keep` compresses to that share now, however few and recent the records are.
         """
-        return self._keeper.consolidate(self._scope, keep, dry_run)
+        return self._scheduler.consolidate(self._scope, keep, dry_run)
 
     def profile(self) -> dict[str, dict[str, Any]]:
         """The facts whose keys read `topic/sub_topic`, by topic and sub-topic."""
@@ -410,7 +412,7 @@ class Memento:
         should have recalled. A diagnosis does not count as a use of any record.
         """
         if key is not None and query is None and id is None:
-            return keyed.diagnose(self._engine, self._scope, key, expected, said)
+            return diagnose_key.diagnose(self._engine, self._scope, key, expected, said)
         if query is None or key is not None or said is not None:
             raise InvalidValueError(
                 "diagnose takes key= (with expected= and said=), or a query (with id= or expected=)"
@@ -418,7 +420,7 @@ class Memento:
         request = self._reader.request(
             query, session_id, filter, k, min_confidence, self._layout, max_tokens
         )
-        return worded.diagnose(self._engine, request, id, expected)
+        return diagnose_query.diagnose(self._engine, request, id, expected)
 
     def blame(self, id: str) -> Blame:
         """What was in a recorded answer's prompt, and the answers that were shown this record."""
@@ -447,7 +449,7 @@ class Memento:
 
     def close(self) -> None:
         """Finish background work and close the database, for every view."""
-        self._keeper.close()
+        self._scheduler.close()
         self._engine.close()
 
     def __enter__(self) -> Self:

@@ -6,9 +6,9 @@ import pytest
 
 from examples.chatbot import local_model
 from langchain_memento import Memento
-from langchain_memento.index.server import ServerIndex
+from langchain_memento.index.postgres.base import PostgresIndex
 from langchain_memento.store import store
-from langchain_memento.store.database import is_server
+from langchain_memento.store.database import is_postgres
 from tests import postgres
 from tests.doubles import ScriptedModel, ToyEmbeddings
 from tests.openai_server import serve
@@ -36,10 +36,10 @@ def database(request, monkeypatch):
     if request.param == "sqlite":
         return request.param
     server, real_open = request.getfixturevalue("server"), store._open
-    urls, real_catch_up = defaultdict(server.new_url), ServerIndex.catch_up
+    urls, real_catch_up = defaultdict(server.new_url), PostgresIndex.catch_up
 
     def opened(location):
-        if is_server(location):
+        if is_postgres(location):
             return real_open(location)
         real_open(location).close()  # the command looks for the file
         return real_open(urls[os.path.abspath(location) if location else uuid.uuid4()])
@@ -53,7 +53,7 @@ def database(request, monkeypatch):
 
     monkeypatch.setattr(store, "_open", opened)
     if request.param == "pgvector":
-        monkeypatch.setattr(ServerIndex, "catch_up", catch_up)
+        monkeypatch.setattr(PostgresIndex, "catch_up", catch_up)
     return request.param
 
 

@@ -12,7 +12,7 @@ from benchmarks import data
 from benchmarks.data import Example
 from benchmarks.harness import progress
 from langchain_memento import LocalEmbeddings
-from langchain_memento.embeddings import _UNRELATED, DEFAULT_MODEL, Vectors, unit
+from langchain_memento.models.embeddings import _UNRELATED, DEFAULT_MODEL, Vectors, unit
 
 REAL = 100_000
 ASKED = 3000

@@ -16,9 +16,9 @@ from benchmarks.speed import systems
 from benchmarks.speed.corpus import Batch, Corpus, Lookup
 from benchmarks.speed.systems import Cases, Ours, System, Turns
 from langchain_memento import LocalEmbeddings
-from langchain_memento.embeddings import DEFAULT_MODEL, Vectors
 from langchain_memento.index.base import SavedIndex
 from langchain_memento.index.vectors import unpacked
+from langchain_memento.models.embeddings import DEFAULT_MODEL, Vectors
 
 T = TypeVar("T")
 Figures = dict[str, Any]

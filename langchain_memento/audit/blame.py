@@ -1,9 +1,9 @@
 """Links an answer to what was in its prompt, and a record to the answers that it reached."""
 
-from langchain_memento import checks
-from langchain_memento.engine import Engine
-from langchain_memento.recall.reading import require
-from langchain_memento.records import Blame, Scope
+from langchain_memento.arguments import checks
+from langchain_memento.engine.engine import Engine
+from langchain_memento.recall.reader import require
+from langchain_memento.results import Blame, Scope
 from langchain_memento.store import history
 
 

@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Sequence
 
-from langchain_memento import checks, language
+from langchain_memento import language
+from langchain_memento.arguments import checks
 from langchain_memento.store.rows import Row
 
 # What matching by words would miss: 5 is neither 5.5 nor -5, and C is not C++.

@@ -1,7 +1,7 @@
 """Says how a record left memory."""
 
 from langchain_memento.recall import facts
-from langchain_memento.records import Event, Scope
+from langchain_memento.results import Event, Scope
 from langchain_memento.store import history
 from langchain_memento.store.snapshot import Snapshot
 

@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 
-from langchain_memento import checks
-from langchain_memento.engine import Engine
+from langchain_memento.arguments import checks
+from langchain_memento.engine.engine import Engine
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.recall.facts import log_expiries
-from langchain_memento.records import EVENT_TYPES, Event, Record, Scope
+from langchain_memento.results import EVENT_TYPES, Event, Record, Scope
 from langchain_memento.store import history
 
 _POLL_SECONDS = 0.25

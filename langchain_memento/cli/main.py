@@ -9,43 +9,43 @@ from pathlib import Path
 import typer
 from dotenv import load_dotenv
 
-from langchain_memento.cli import (
-    auditing,
+from langchain_memento.cli import terminal
+from langchain_memento.cli.commands import (
+    audit,
     bench,
     chat,
+    edit,
     evaluate,
-    files,
-    fixing,
-    looking,
-    moving,
+    show,
     stress,
-    terminal,
+    transfer,
     upkeep,
 )
 from langchain_memento.cli.options import with_groups
 from langchain_memento.errors import MementoError
+from langchain_memento.readers import files
 
 # A command is a function whose docstring is its help. See `options.with_groups`.
 COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
     "Use": {
         "chat": chat.chat,
-        "import": moving.import_,
-        "export": moving.export,
+        "import": transfer.import_,
+        "export": transfer.export,
     },
     "Look": {
-        "search": looking.search,
-        "context": looking.context,
-        "profile": looking.profile,
-        "timeline": looking.timeline,
-        "stats": looking.stats,
+        "search": show.search,
+        "context": show.context,
+        "profile": show.profile,
+        "timeline": show.timeline,
+        "stats": show.stats,
     },
     "Fix": {
-        "feedback": fixing.feedback,
-        "forget": fixing.forget,
-        "erase": fixing.erase,
+        "feedback": edit.feedback,
+        "forget": edit.forget,
+        "erase": edit.erase,
         "flush": upkeep.flush,
         "consolidate": upkeep.consolidate,
-        "reembed": fixing.reembed,
+        "reembed": edit.reembed,
     },
     "Test": {
         "evaluate": evaluate.evaluate,
@@ -53,10 +53,10 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "demo": bench.demo,
     },
     "Audit": {
-        "why": auditing.why,
-        "log": auditing.log,
+        "why": audit.why,
+        "log": audit.log,
         "stress": stress.stress,
-        "dashboard": auditing.dashboard,
+        "dashboard": audit.dashboard,
     },
 }
 

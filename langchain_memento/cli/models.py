@@ -12,8 +12,8 @@ from langchain_core.embeddings import Embeddings
 from pydantic import SecretStr
 
 from langchain_memento.cli import terminal
-from langchain_memento.embeddings import LocalEmbeddings
 from langchain_memento.errors import InvalidValueError, MementoError, ModelError, describe
+from langchain_memento.models.embeddings import LocalEmbeddings
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

@@ -11,11 +11,11 @@ from typing import Annotated, Any
 import typer
 from rich.table import Table
 
-from langchain_memento import checks
+from langchain_memento.arguments import checks
 from langchain_memento.cli import models, terminal
-from langchain_memento.embeddings import DEFAULT_MODEL
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.memento import Memento
+from langchain_memento.models.embeddings import DEFAULT_MODEL
 from langchain_memento.store.store import Store
 
 _option = functools.partial(typer.Option, rich_help_panel="Memory")

@@ -3,15 +3,7 @@
 import numpy as np
 
 from langchain_memento.index import keys
-from langchain_memento.index.columns import (
-    Arrays,
-    Column,
-    Numbers,
-    Positions,
-    Texts,
-    Whole,
-    emptied,
-)
+from langchain_memento.index.arrays import Arrays, Column, Numbers, Positions, Texts, Whole, emptied
 from langchain_memento.index.vectors import packed, unpacked
 from langchain_memento.ranking.evidence import Answer
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import ClassVar
 
-from langchain_memento.checks import now
-from langchain_memento.index.columns import Arrays, Numbers, Whole
+from langchain_memento.arguments.checks import now
+from langchain_memento.index.arrays import Arrays, Numbers, Whole
 from langchain_memento.index.vectors import VectorIndex
-from langchain_memento.records import Scope
+from langchain_memento.results import Scope
 from langchain_memento.store.rows import Row, ViewState
 from langchain_memento.store.store import Store
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from langchain_memento import forks
+from langchain_memento.concurrency import forks
 from langchain_memento.index.base import Index, LocalIndex
-from langchain_memento.records import Scope
+from langchain_memento.results import Scope
 from langchain_memento.store.rows import ViewState
 from langchain_memento.store.store import Store
 

@@ -10,8 +10,7 @@ import numpy as np
 from langchain_memento import language
 from langchain_memento.index import answers, keys, votes
 from langchain_memento.index.answers import Answers
-from langchain_memento.index.base import SavedIndex
-from langchain_memento.index.columns import (
+from langchain_memento.index.arrays import (
     Arrays,
     Column,
     Lists,
@@ -21,8 +20,9 @@ from langchain_memento.index.columns import (
     Texts,
     emptied,
 )
+from langchain_memento.index.base import SavedIndex
 from langchain_memento.index.vectors import packed, unpacked
-from langchain_memento.index.votes import CASES_A_QUESTION, FAILURES_AN_ANSWER, Said, Sight
+from langchain_memento.index.votes import CASES_A_QUESTION, FAILURES_AN_ANSWER, CaseFilter, CaseVote
 from langchain_memento.ranking import evidence, overlap
 from langchain_memento.ranking.evidence import Neighbour, Question, Vote
 from langchain_memento.store.rows import Row, Vectors
@@ -83,7 +83,7 @@ class CaseIndex(SavedIndex):
             self._follow_up_vectors.append(packed(both))
         return question
 
-    def _add_vote(self, row: Row, question: int, vote: Said) -> int:
+    def _add_vote(self, row: Row, question: int, vote: CaseVote) -> int:
         assert row.rating
         position, failed_earlier = len(self._votes), -1
         key, last, count, follow_up = self._questions.all[question].item()
@@ -120,22 +120,22 @@ class CaseIndex(SavedIndex):
     def overridden(self) -> dict[int, tuple[int, int]]:
         return {shared: (at, seq) for case, shared, at, seq in self._overrides.all.tolist() if case}
 
-    def nearest(self, sight: Sight, vector: Vectors, count: int) -> list[Neighbour]:
+    def nearest(self, case_filter: CaseFilter, vector: Vectors, count: int) -> list[Neighbour]:
         if not self._by_key:
             return []
-        tagged, allowed = self._masks(sight)
-        overridden = sum(pk in self._positions for pk in sight.overridden)
+        tagged, allowed = self._masks(case_filter)
+        overridden = sum(pk in self._positions for pk in case_filter.overridden)
         found = self.vectors.search(vector, count + overridden, allowed)
-        return self.neighbours(found, _admits(sight, tagged))[:count]
+        return self.neighbours(found, _admits(case_filter, tagged))[:count]
 
-    def failures(self, sight: Sight, answer_keys: Sequence[str]) -> list[Neighbour]:
+    def failures(self, case_filter: CaseFilter, answer_keys: Sequence[str]) -> list[Neighbour]:
         failed = (islice(self._failed(key), FAILURES_AN_ANSWER) for key in answer_keys)
         found = np.array(list({question: 0 for some in failed for question in some}), np.int64)
         if not len(found):
             return []
-        tagged, allowed = self._masks(sight)
+        tagged, allowed = self._masks(case_filter)
         seen = ~self._questions.all["follow_up"][found] if allowed is None else allowed[found]
-        return self.neighbours(found[seen], _admits(sight, tagged))
+        return self.neighbours(found[seen], _admits(case_filter, tagged))
 
     def _failed(self, answer_key: str) -> Iterator[int]:
         position = self._last_failure.get(votes.failure_key(answer_key), -1)
@@ -145,25 +145,25 @@ class CaseIndex(SavedIndex):
                 yield vote[_QUESTION_OF]
             position = vote[_FAILED_EARLIER]
 
-    def _masks(self, sight: Sight) -> tuple[Mask | None, Mask | None]:
-        """The votes that pass the filter, and the questions in sight; `None` for the usual."""
-        if not sight.tags and not (sight.follow_up and len(self._follow_ups)):
+    def _masks(self, case_filter: CaseFilter) -> tuple[Mask | None, Mask | None]:
+        """The votes that pass the filter, and the questions that do; `None` for the usual."""
+        if not case_filter.tags and not (case_filter.follow_up and len(self._follow_ups)):
             return None, None
         questions, stored, tagged = self._questions.all, self._votes.all, None
         allowed = ~questions["follow_up"]
-        if asked := sight.follow_up:
+        if asked := case_filter.follow_up:
             both = unpacked(self._follow_up_vectors.all)
             cosines = np.einsum("fpd,pd->fp", both, np.array([asked.vector, asked.topic]))
             alike = overlap.rescaled(cosines, asked.unrelated) >= (_SAME_FOLLOW_UP, _SAME_TOPIC)
             same = alike.all(axis=1) & (self._follow_ups.all["negated"] == asked.negated)
             allowed[self._follow_ups.all["question"][same]] = True
-        if sight.tags:
-            tagged = self._tags.holding(sight.tags, len(stored)) & stored["alive"]
+        if case_filter.tags:
+            tagged = self._tags.holding(case_filter.tags, len(stored)) & stored["alive"]
             allowed &= np.bincount(stored["question"][tagged], minlength=len(questions)) > 0
         return tagged, allowed & (questions["votes"] > 0)
 
     def neighbours(self, questions: Positions, admits: Admits = None) -> list[Neighbour]:
-        """Each of these questions that has a vote in sight, with its latest votes."""
+        """Each of these questions that has an admitted vote, with its latest votes."""
         stored = self._questions.all.take(questions)
         asked = map(
             Question,
@@ -239,11 +239,11 @@ class CaseIndex(SavedIndex):
         }
 
 
-def _admits(sight: Sight, tagged: Mask | None) -> Admits:
+def _admits(case_filter: CaseFilter, tagged: Mask | None) -> Admits:
     def admits(vote: Stored) -> bool:
-        rated = sight.overridden.get(vote[_CASE])
+        rated = case_filter.overridden.get(vote[_CASE])
         # A user's thumbs-up on a shared answer must not hide its later correction.
         stands = rated is None or (vote[_CORRECTED] and (vote[_AT], vote[_SEQ]) > rated)
         return stands and (tagged is None or bool(tagged[vote[_POSITION]]))
 
-    return admits if sight.overridden or tagged is not None else None
+    return admits if case_filter.overridden or tagged is not None else None

@@ -6,19 +6,19 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
-from langchain_memento.background import Background
-from langchain_memento.index import base, server, vectors
+from langchain_memento.concurrency.background import Background
+from langchain_memento.index import base, vectors
 from langchain_memento.index.base import Index, LocalIndex, RowIndex, SavedIndex
 from langchain_memento.index.cache import IndexCache, Slot
+from langchain_memento.index.candidates import Turns
 from langchain_memento.index.cases import CaseIndex
-from langchain_memento.index.pool import Turns
-from langchain_memento.index.server import ServerIndex
-from langchain_memento.index.server_cases import ServerCases
-from langchain_memento.index.server_turns import ServerTurns
-from langchain_memento.index.snapshots import Snapshots
+from langchain_memento.index.files import IndexFiles
+from langchain_memento.index.postgres.base import PostgresIndex, erase_in_postgres
+from langchain_memento.index.postgres.cases import PostgresCases
+from langchain_memento.index.postgres.turns import PostgresTurns
 from langchain_memento.index.turns import TurnIndex
 from langchain_memento.index.votes import Cases
-from langchain_memento.records import Scope
+from langchain_memento.results import Scope
 from langchain_memento.store.rows import ViewState
 from langchain_memento.store.store import Store
 
@@ -26,13 +26,15 @@ Rows = TypeVar("Rows", bound=RowIndex)
 
 _PAUSE_SECONDS = 600.0  # after a failure, or every read would start the work again
 _SAVED: dict[str, type[SavedIndex]] = {kind.kind: kind for kind in (CaseIndex, TurnIndex)}
-_ON_SERVER: dict[str, type[ServerIndex]] = {kind.kind: kind for kind in (ServerCases, ServerTurns)}
+_ON_POSTGRES: dict[str, type[PostgresIndex]] = {
+    kind.kind: kind for kind in (PostgresCases, PostgresTurns)
+}
 
 
 def remove_saved(store: Store, scopes: Set[Scope]) -> None:
-    Snapshots(store).remove(scopes)
-    if store.has_server:
-        server.erase(store, scopes)
+    IndexFiles(store).remove(scopes)
+    if store.on_postgres:
+        erase_in_postgres(store, scopes)
 
 
 class Indexes:
@@ -40,7 +42,7 @@ class Indexes:
 
     def __init__(self, store: Store, background: Background) -> None:
         self._store, self._worker = store, Background(background)
-        self.cache, self._snapshots = IndexCache(store), Snapshots(store)
+        self.cache, self._files = IndexCache(store), IndexFiles(store)
         self._paused_until: dict[Scope, float] = {}
 
     def cases(self, scope: Scope, width: int, seen: ViewState) -> AbstractContextManager[Cases]:
@@ -65,7 +67,7 @@ class Indexes:
                     self._submit(scope, kind, width)
                 yield index
                 return
-        assert isinstance(index, ServerIndex)
+        assert isinstance(index, PostgresIndex)
         with index.searching() as reader:  # with no lock: the server takes many threads at once
             yield reader
 
@@ -74,9 +76,9 @@ class Indexes:
     ) -> AbstractContextManager[Slot]:
         def others() -> Iterator[Index]:
             if issubclass(kind, SavedIndex):
-                if self._store.has_server:
-                    yield _ON_SERVER[kind.kind](self._store, scope, width)
-                elif saved := self._snapshots.load(scope, kind, width):
+                if self._store.on_postgres:
+                    yield _ON_POSTGRES[kind.kind](self._store, scope, width)
+                elif saved := self._files.load(scope, kind, width):
                     yield saved
             yield kind(width)
 
@@ -86,7 +88,7 @@ class Indexes:
         if not isinstance(index, SavedIndex) or index.count < base.LARGE:
             return index.is_mostly_gaps
         outgrown = index.is_mostly_gaps or index.vectors.has_outgrown_cells
-        return self._store.has_server or outgrown or self._snapshots.is_due(index)
+        return self._store.on_postgres or outgrown or self._files.is_due(index)
 
     def _submit(self, scope: Scope, kind: type[LocalIndex], width: int, save: bool = False) -> None:
         def job() -> None:
@@ -122,8 +124,8 @@ class Indexes:
             index = slot.index
         if not isinstance(index, LocalIndex):
             return
-        if isinstance(index, SavedIndex) and index.count >= base.LARGE and self._store.has_server:
-            _ON_SERVER[kind.kind](self._store, scope, width).build()
+        if isinstance(index, SavedIndex) and index.count >= base.LARGE and self._store.on_postgres:
+            _ON_POSTGRES[kind.kind](self._store, scope, width).build()
             with slot.lock:
                 self.cache.put(slot, None)
             return
@@ -141,8 +143,8 @@ class Indexes:
                 if not index.catch_up(self._store, scope):
                     return
                 self.cache.put(slot, index)
-        if save or (large and (outgrown or self._snapshots.is_due(index))):
-            self._snapshots.save(slot)
+        if save or (large and (outgrown or self._files.is_due(index))):
+            self._files.save(slot)
 
     def erase(self, scopes: Set[Scope]) -> None:
         """After the records have gone."""
@@ -156,7 +158,7 @@ class Indexes:
     def close(self) -> None:
         self._worker.wait()
         for slot in self.cache.slots():
-            if isinstance(slot.index, SavedIndex) and self._snapshots.is_worth_saving(slot.index):
-                self._worker.submit("indexing", slot.key, partial(self._snapshots.save, slot))
+            if isinstance(slot.index, SavedIndex) and self._files.is_worth_saving(slot.index):
+                self._worker.submit("indexing", slot.key, partial(self._files.save, slot))
         self._worker.finish()
         self.cache.drop()

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from langchain_memento.index.columns import Column, Mask, Whole
+from langchain_memento.index.arrays import Column, Mask, Whole
 
 
 def key(role: str, text: object = "") -> int:

@@ -6,8 +6,8 @@ import numpy as np
 
 from langchain_memento import language
 from langchain_memento.index import words
+from langchain_memento.index.arrays import Column
 from langchain_memento.index.base import RowIndex
-from langchain_memento.index.columns import Column
 from langchain_memento.store.rows import Row, Vectors
 
 _NOTE = np.dtype([("pk", "i8"), ("kind", "i4"), ("chunk", "i4"), ("chunks", "i4")])

@@ -6,9 +6,9 @@ import numpy as np
 
 from langchain_memento import language
 from langchain_memento.index import keys, words
+from langchain_memento.index.arrays import Arrays, Column, Mask, Numbers, Positions, Texts, emptied
 from langchain_memento.index.base import SavedIndex
-from langchain_memento.index.columns import Arrays, Column, Mask, Numbers, Positions, Texts, emptied
-from langchain_memento.index.pool import HOLDERS, Details, Holders, Totals, traits_of
+from langchain_memento.index.candidates import HOLDERS, Details, Holders, Totals, traits_of
 from langchain_memento.ranking.turns import TRAITS
 from langchain_memento.store.rows import Row, Vectors
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from langchain_memento.index.columns import Arrays, Column, Mask, Positions, Whole
+from langchain_memento.index.arrays import Arrays, Column, Mask, Positions, Whole
 from langchain_memento.store.rows import Vectors
 
 _UNIT = 32767  # vectors are kept as 16-bit fractions, which NumPy widens quickly

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from langchain_memento import language
-from langchain_memento.embeddings import unit
 from langchain_memento.index import keys
+from langchain_memento.models.embeddings import unit
 from langchain_memento.ranking.evidence import Answer, Neighbour
 from langchain_memento.store.rows import Row, Vectors
 
@@ -14,7 +14,7 @@ CASES_A_QUESTION = 32
 FAILURES_AN_ANSWER = 8
 
 
-class Said(NamedTuple):
+class CaseVote(NamedTuple):
     """A case's vote, before it has a place in an index."""
 
     answer: Answer
@@ -32,7 +32,7 @@ class FollowUp(NamedTuple):
 
 
 @dataclass
-class Sight:
+class CaseFilter:
     """Which cases a query may see. `overridden` has when the user rated each shared case."""
 
     tags: Sequence[int] = ()
@@ -46,9 +46,9 @@ class Cases(Protocol):
     def overridden(self) -> dict[int, tuple[int, int]]:
         """The shared cases that this view has rated, and when."""
 
-    def nearest(self, sight: Sight, vector: Vectors, count: int) -> list[Neighbour]: ...
+    def nearest(self, case_filter: CaseFilter, vector: Vectors, count: int) -> list[Neighbour]: ...
 
-    def failures(self, sight: Sight, answer_keys: Sequence[str]) -> list[Neighbour]:
+    def failures(self, case_filter: CaseFilter, answer_keys: Sequence[str]) -> list[Neighbour]:
         """The latest questions on which each answer was rated bad or corrected."""
 
 
@@ -72,22 +72,22 @@ def failure_key(answer_key: str) -> int:
     return keys.key("failure", answer_key)
 
 
-def votes_of(row: Row) -> list[Said]:
+def votes_of(row: Row) -> list[CaseVote]:
     assert row.rating
     if row.body.get("follow_up") and "topic" not in row.vectors:
         return []  # what it followed was forgotten
     output = _answer(row.body["output"], row.vectors["output"][0])
     if row.rating.correction is None:
         sign = 2 * row.rating.reward - 1
-        return [Said(output, sign)] if sign else []
+        return [CaseVote(output, sign)] if sign else []
     right = _answer(row.rating.correction, row.vectors["correction"][0])
     # A retracted correction has no vector any more, and a bad vote goes by words alone.
     wrong = [output, *(_answer(text, right.vector) for text in row.rating.retracted)]
     votes = []
     for answer in {answer.key: answer for answer in wrong}.values():
-        votes.append(Said(right, 1.0, answer))
+        votes.append(CaseVote(right, 1.0, answer))
         if answer.key != right.key:
-            votes.append(Said(answer, -1.0))
+            votes.append(CaseVote(answer, -1.0))
     return votes
 
 

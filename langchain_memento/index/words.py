@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from langchain_memento.index import keys
-from langchain_memento.index.columns import Arrays, Mask, Part
+from langchain_memento.index.arrays import Arrays, Mask, Part
 
 _SATURATION = 1.2
 _LENGTH_SHARE = 0.5

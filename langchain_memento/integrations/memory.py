@@ -7,9 +7,9 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 
 from langchain_memento.errors import InvalidValueError, MissingExtraError
-from langchain_memento.integrations import identity, values
-from langchain_memento.integrations.calls import Call, Judge, OnError, Policy
-from langchain_memento.integrations.identity import ID_KEYS
+from langchain_memento.integrations.calls import identity, values
+from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy
+from langchain_memento.integrations.calls.identity import ID_KEYS
 from langchain_memento.memento import (
     DEFAULT_K,
     DEFAULT_MAX_TOKENS,

@@ -10,8 +10,9 @@ from langchain_core.utils.utils import LC_AUTO_PREFIX, LC_ID_PREFIX
 from pydantic_core import to_jsonable_python
 
 from langchain_memento.errors import MissingExtraError
-from langchain_memento.integrations import identity, placement, receipts, values
-from langchain_memento.integrations.calls import Call, Judge, OnError, Policy
+from langchain_memento.integrations import receipts
+from langchain_memento.integrations.calls import identity, placement, values
+from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy
 from langchain_memento.memento import (
     DEFAULT_K,
     DEFAULT_MAX_TOKENS,

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import TypedDict
 
 from langchain_memento.errors import NotFoundError
-from langchain_memento.integrations.calls import NOTHING
+from langchain_memento.integrations.calls.call import NOTHING
 from langchain_memento.memento import Memento
-from langchain_memento.records import Context, Recalled
+from langchain_memento.results import Context, Recalled
 
 
 class _Shown(TypedDict):

@@ -11,10 +11,10 @@ from langchain_core.runnables.config import get_config_list
 from langchain_core.runnables.utils import ConfigurableFieldSpec
 
 from langchain_memento.errors import InvalidTypeError, InvalidValueError
-from langchain_memento.integrations import identity, placement, values
-from langchain_memento.integrations.calls import Call, Judge, OnError, Policy
-from langchain_memento.integrations.identity import ID_KEYS
-from langchain_memento.integrations.placement import FindQuestion, InKeys, InMessages
+from langchain_memento.integrations.calls import identity, placement, values
+from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy
+from langchain_memento.integrations.calls.identity import ID_KEYS
+from langchain_memento.integrations.calls.placement import FindQuestion, InKeys, InMessages
 from langchain_memento.memento import (
     DEFAULT_K,
     DEFAULT_MAX_TOKENS,

@@ -9,13 +9,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from langchain_memento import checks, drafts
+from langchain_memento.arguments import checks
 from langchain_memento.errors import InvalidTypeError, MissingExtraError
-from langchain_memento.integrations import items
-from langchain_memento.integrations.items import ItemIndex, Namespace
+from langchain_memento.items.index import ItemIndex, Namespace, value_filter
 from langchain_memento.memento import Memento
 from langchain_memento.store import removal
 from langchain_memento.store.rows import Draft, Row
+from langchain_memento.writing import drafts
 
 try:
     from langgraph.store.base import (
@@ -91,7 +91,7 @@ class MementoStore(BaseStore):
         return Item(**_fields(row)) if row else None
 
     def _search(self, op: SearchOp) -> list[Item]:
-        admits = items.admits(op.filter)
+        admits = value_filter(op.filter)
         query = self._engine.embedder.gists([op.query])[0][0] if op.query else None
         with self._index() as index:
             rows = index.under(tuple(op.namespace_prefix))

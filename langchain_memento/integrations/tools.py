@@ -5,10 +5,11 @@ from collections.abc import Callable
 
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
-from langchain_memento import checks, language
+from langchain_memento import language
+from langchain_memento.arguments import checks
 from langchain_memento.errors import InvalidValueError, NotFoundError
-from langchain_memento.integrations import identity
-from langchain_memento.integrations.calls import OnError, Policy
+from langchain_memento.integrations.calls import identity
+from langchain_memento.integrations.calls.call import OnError, Policy
 from langchain_memento.memento import (
     DEFAULT_K,
     DEFAULT_MAX_TOKENS,
@@ -16,7 +17,7 @@ from langchain_memento.memento import (
     Memento,
 )
 from langchain_memento.recall.prompt import cut
-from langchain_memento.records import Context
+from langchain_memento.results import Context
 
 _UNAVAILABLE = "Memory is unavailable just now; go on without it."
 _EXCERPT = 60

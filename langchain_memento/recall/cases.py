@@ -6,34 +6,36 @@ from collections.abc import Callable, Iterable, Mapping
 import numpy as np
 
 from langchain_memento import language
-from langchain_memento.engine import Engine
+from langchain_memento.engine.engine import Engine
 from langchain_memento.index import keys
-from langchain_memento.index.votes import Cases, FollowUp, Sight
+from langchain_memento.index.votes import CaseFilter, Cases, FollowUp
 from langchain_memento.ranking import confidence, prior
 from langchain_memento.ranking.cases import SIGNALS, Ballot
 from langchain_memento.ranking.confidence import Parameters
 from langchain_memento.ranking.evidence import Neighbour, Neighbourhood, Question
 from langchain_memento.recall.query import Query
-from langchain_memento.records import Recalled, Suggestion
+from langchain_memento.results import Recalled, Suggestion
 from langchain_memento.store.rows import Row
 
 _LEADING = 4
 
 
 def gather(
-    engine: Engine, query: Query, choose: Callable[[Cases, Sight], list[Neighbour]]
+    engine: Engine, query: Query, choose: Callable[[Cases, CaseFilter], list[Neighbour]]
 ) -> list[Neighbour]:
     """From the view, and then from `shared`, less what the view has overridden."""
-    sight, found = Sight(keys.tags(query.filter)), list[Neighbour]()
+    case_filter, found = CaseFilter(keys.tags(query.filter)), list[Neighbour]()
     if query.topic:
         negated = language.is_negated(query.text)
-        sight.follow_up = FollowUp(query.vector, query.topic.vector, negated, query.model.unrelated)
+        case_filter.follow_up = FollowUp(
+            query.vector, query.topic.vector, negated, query.model.unrelated
+        )
     views = [view for view in query.scope.visible if query.states[view].ratings]
     for view in views:
         with engine.indexes.cases(view, query.model.width, query.states[view]) as index:
-            found += {one.question.key: one for one in choose(index, sight)}.values()
+            found += {one.question.key: one for one in choose(index, case_filter)}.values()
             if view != views[-1]:
-                sight.overridden = index.overridden()
+                case_filter.overridden = index.overridden()
     return found
 
 
@@ -48,13 +50,13 @@ class RankedCases:
         fitted, vector, leading = parameters(query), query.with_topic, dict[str, None]()
         count = max(count, fitted.neighbours)
 
-        def choose(index: Cases, sight: Sight) -> list[Neighbour]:
-            nearest = index.nearest(sight, vector, count)
+        def choose(index: Cases, case_filter: CaseFilter) -> list[Neighbour]:
+            nearest = index.nearest(case_filter, vector, count)
             if len(nearest) == count:
                 # A much-repeated answer could crowd its own correction out of the neighbours.
                 first = (vote for one in nearest[:_LEADING] for vote in one.votes if vote.sign > 0)
                 leading.update(dict.fromkeys(vote.answer.key for vote in first))
-            return nearest + index.failures(sight, list(leading)) if leading else nearest
+            return nearest + index.failures(case_filter, list(leading)) if leading else nearest
 
         self._engine, self._scope = engine, query.scope
         self.neighbours = gather(engine, query, choose)

@@ -7,16 +7,16 @@ from functools import partial
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from langchain_memento import language
-from langchain_memento.checks import to_datetime
-from langchain_memento.embeddings import gist
-from langchain_memento.engine import Engine
+from langchain_memento.arguments.checks import to_datetime
+from langchain_memento.engine.engine import Engine
+from langchain_memento.models.embeddings import gist
 from langchain_memento.recall import notes, prompt, turns
 from langchain_memento.recall.cases import RankedCases
 from langchain_memento.recall.prompt import Wording
 from langchain_memento.recall.query import Query, window
-from langchain_memento.recall.standing import Standing
 from langchain_memento.recall.turns import Hit, Said
-from langchain_memento.records import Context, Recalled
+from langchain_memento.recall.wrong_answers import WrongAnswers
+from langchain_memento.results import Context, Recalled
 from langchain_memento.store.rows import Row
 
 _TURNS = 5
@@ -67,7 +67,7 @@ class ContextBuilder:
         engine, query, request = self._engine, self._query, self._request
         self._ranked = RankedCases(engine, query, request.k)
         cases = self._ranked.best(request.k, request.min_confidence)
-        standing = Standing(engine, query, self._ranked.neighbours, cases)
+        wrong_answers = WrongAnswers(engine, query, self._ranked.neighbours, cases)
         recent = window(engine, query.scope, request.session) if request.session else []
         hits, noted = self._related_turns(recent), self._fitting_notes()
         for one in (*cases, *noted):
@@ -76,18 +76,20 @@ class ContextBuilder:
         for case in cases[:1]:
             self._add(partial(self._with_case, case), self._budget * 3 // 4 if recent else None)
         reserved = (self._budget - self._tokens(self._draft)) // 3
-        self._add_window(recent, standing, self._budget - reserved * any([hits, noted, cases[1:]]))
+        self._add_window(
+            recent, wrong_answers, self._budget - reserved * any([hits, noted, cases[1:]])
+        )
         for note in noted:
             room = self._budget - self._tokens(self._draft)
             self._add(partial(self._with_note, note), self._budget - room // 2 * bool(hits))
         for case in cases[1:]:
             self._add(partial(self._with_case, case), whole=True)
-        self._add_turns(hits, standing)
+        self._add_turns(hits, wrong_answers)
         return self._context()
 
     def window_only(self) -> Context:
         recent = window(self._engine, self._query.scope, self._request.session or "default")
-        self._add_window(recent, Standing(self._engine, self._query, [], []), self._budget)
+        self._add_window(recent, WrongAnswers(self._engine, self._query, [], []), self._budget)
         return self._context()
 
     def fates(self) -> dict[str, str]:
@@ -159,12 +161,12 @@ class ContextBuilder:
         entry = prompt.note_entry(self._layout.wording, note.record, limit)
         return replace(self._draft, notes=[*self._draft.notes, (note, entry)])
 
-    def _add_window(self, rows: Sequence[Row], standing: Standing, budget: int) -> None:
+    def _add_window(self, rows: Sequence[Row], wrong_answers: WrongAnswers, budget: int) -> None:
         exchanges: list[list[tuple[Row, str]]] = []
         before = None
         for row in rows:
             said = Said(row, row.body["text"], gist(row.vectors["text"])[0])
-            verdict = standing.of(said, before)
+            verdict = wrong_answers.of(said, before)
             text = said.passage
             self._dropped[row.id] = "bad rating" if verdict else "token budget"
             if verdict:
@@ -181,7 +183,7 @@ class ContextBuilder:
         added = [(row, _message(row, prompt.cut(text, limit))) for row, text in exchange]
         return replace(self._draft, window=added + self._draft.window)
 
-    def _add_turns(self, hits: list[Hit], standing: Standing) -> None:
+    def _add_turns(self, hits: list[Hit], wrong_answers: WrongAnswers) -> None:
         cases = {case.record.id for case, _ in self._draft.cases if not case.record.shared}
         seen = {_identity(row, str(message.content)) for row, message in self._draft.window}
         settled = set()
@@ -191,7 +193,7 @@ class ContextBuilder:
         for hit in hits:
             if len(self._draft.hits) == _TURNS:
                 break
-            lines = self._lines(hit, standing)
+            lines = self._lines(hit, wrong_answers)
             identities = {_identity(row, text) for row, text in lines}
             # A settled question is one that a case already answers.
             repeats = identities & settled or identities <= seen
@@ -205,7 +207,7 @@ class ContextBuilder:
             if self._add(partial(self._with_quotes, hit, lines), whole=bool(self._draft.hits)):
                 seen |= identities
 
-    def _lines(self, hit: Hit, standing: Standing) -> list[tuple[Row, str]]:
+    def _lines(self, hit: Hit, wrong_answers: WrongAnswers) -> list[tuple[Row, str]]:
         """The turn, with an answer's question or a question's answer, less what was wrong."""
         said, before, after = hit.said, hit.before, hit.after
         pair: tuple[Said | None, Said] = (None, said)
@@ -216,11 +218,11 @@ class ContextBuilder:
         question, answer = pair
         lines = []
         if question:
-            if _role(question.row) == "assistant" and standing.of(question, None):
+            if _role(question.row) == "assistant" and wrong_answers.of(question, None):
                 question = None
             else:
                 lines.append((question.row, question.passage))
-        verdict = standing.of(answer, question)
+        verdict = wrong_answers.of(answer, question)
         if verdict is None:
             return [*lines, (answer.row, answer.passage)]
         self._dropped[answer.row.id] = "bad rating"

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from langchain_memento import language
-from langchain_memento.engine import Engine
+from langchain_memento.engine.engine import Engine
 from langchain_memento.index.notes import NoteIndex
 from langchain_memento.recall import cases
 from langchain_memento.recall.query import Query
-from langchain_memento.records import Recalled
+from langchain_memento.results import Recalled
 from langchain_memento.store.rows import Row
 
 _CONSIDERED = 50

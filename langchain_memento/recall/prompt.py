@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 
 from langchain_memento.errors import InvalidValueError
-from langchain_memento.records import Recalled, Record
+from langchain_memento.results import Recalled, Record
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
 _EXAMPLES: dict[str, dict[str, object]] = {

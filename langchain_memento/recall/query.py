@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from langchain_memento import checks, language
-from langchain_memento.embeddings import Signature, gist, unit
-from langchain_memento.engine import Engine
+from langchain_memento import language
+from langchain_memento.arguments import checks
+from langchain_memento.engine.engine import Engine
 from langchain_memento.index.votes import with_topic
-from langchain_memento.records import Scope
+from langchain_memento.models.embeddings import Signature, gist, unit
+from langchain_memento.results import Scope
 from langchain_memento.store.rows import Fit, Row, Vectors, ViewState
 from langchain_memento.store.snapshot import Snapshot
 

@@ -9,16 +9,16 @@ from datetime import UTC, datetime
 import numpy as np
 
 from langchain_memento import language
-from langchain_memento.engine import Engine, Reranker
+from langchain_memento.engine.engine import Engine, Reranker
 from langchain_memento.errors import ModelError
 from langchain_memento.index import keys
-from langchain_memento.index.pool import TurnQuery, Turns, gather
+from langchain_memento.index.candidates import TurnQuery, Turns, gather
 from langchain_memento.index.votes import with_topic
+from langchain_memento.language import dates
 from langchain_memento.ranking import overlap, turns, updates
 from langchain_memento.ranking.overlap import Floats
-from langchain_memento.recall import dates
 from langchain_memento.recall.query import Query
-from langchain_memento.records import Recalled
+from langchain_memento.results import Recalled
 from langchain_memento.store.rows import Row, Vectors
 
 _RERANKED = 20

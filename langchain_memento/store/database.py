@@ -52,7 +52,7 @@ class Database(Protocol):
     def close(self) -> None: ...
 
 
-def is_server(location: object) -> bool:
+def is_postgres(location: object) -> bool:
     return isinstance(location, str) and location.startswith(("postgresql://", "postgres://"))
 
 

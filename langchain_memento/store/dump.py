@@ -1,4 +1,4 @@
-"""Views as a list of plain entries, for `undump` to put into another database.
+"""Views as a list of plain entries, for `load_dump` to put into another database.
 
 `ref` and `seq` are the source's own numbers, and mean something only among the entries.
 """
@@ -8,8 +8,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from langchain_memento.checks import to_datetime
-from langchain_memento.records import Scope
+from langchain_memento.arguments.checks import to_datetime
+from langchain_memento.results import Scope
 from langchain_memento.store.snapshot import PAGE, Snapshot
 
 Entry = dict[str, Any]

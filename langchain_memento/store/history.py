@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from langchain_memento.checks import to_datetime
-from langchain_memento.records import Event, Scope
+from langchain_memento.arguments.checks import to_datetime
+from langchain_memento.results import Event, Scope
 from langchain_memento.store.database import LISTED, NO_LIMIT
 from langchain_memento.store.rows import SHARED_KINDS, Relation, Row, key_digest
 from langchain_memento.store.snapshot import PAGE, Snapshot

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from langchain_memento.records import Scope
+from langchain_memento.results import Scope
 from langchain_memento.store.database import LISTED, Result
 from langchain_memento.store.rows import Rating, Relation, Row, Vectors
 

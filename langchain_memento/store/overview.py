@@ -1,6 +1,6 @@
 """What the dashboard asks of a whole view."""
 
-from langchain_memento.records import Scope
+from langchain_memento.results import Scope
 from langchain_memento.store.rows import Row
 from langchain_memento.store.snapshot import LIVE, REWARD, Snapshot
 

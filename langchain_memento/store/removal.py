@@ -1,6 +1,6 @@
 """Forgetting and erasing: what goes here is gone from the history too."""
 
-from langchain_memento.records import Scope
+from langchain_memento.results import Scope
 from langchain_memento.store.rows import Relation, Vectors
 from langchain_memento.store.transaction import Transaction
 

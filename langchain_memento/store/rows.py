@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from langchain_memento.checks import to_datetime
-from langchain_memento.records import Record, Scope
+from langchain_memento.arguments.checks import to_datetime
+from langchain_memento.results import Record, Scope
 
 Vectors = NDArray[np.float32]
 

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from langchain_memento.checks import now
-from langchain_memento.records import Scope
+from langchain_memento.arguments.checks import now
+from langchain_memento.results import Scope
 from langchain_memento.store import loading
 from langchain_memento.store.database import LISTED, NO_LIMIT, Connection
 from langchain_memento.store.rows import SHARED_KINDS, Fit, Relation, Row, ViewState

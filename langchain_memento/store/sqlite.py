@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from langchain_memento import forks
+from langchain_memento.concurrency import forks
 from langchain_memento.errors import InvalidTypeError, InvalidValueError, StorageError
 from langchain_memento.store import database, schema
 from langchain_memento.store.database import BUSY_SECONDS, Location, Lock

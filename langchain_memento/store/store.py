@@ -4,11 +4,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from langchain_memento import forks
-from langchain_memento.records import Scope
-from langchain_memento.retention import Retention
-from langchain_memento.store import retaining
-from langchain_memento.store.database import Database, Location, Lock, is_server
+from langchain_memento.arguments.retention import Retention
+from langchain_memento.concurrency import forks
+from langchain_memento.results import Scope
+from langchain_memento.store import retention
+from langchain_memento.store.database import Database, Location, Lock, is_postgres
 from langchain_memento.store.rows import Read
 from langchain_memento.store.snapshot import Snapshot
 from langchain_memento.store.sqlite import SQLite
@@ -18,9 +18,9 @@ _READS_IN_A_BATCH = 256
 
 
 def _open(location: Location | None) -> Database:
-    if not is_server(location):
+    if not is_postgres(location):
         return SQLite(location)
-    from langchain_memento.store.postgres import Postgres
+    from langchain_memento.store.postgres.database import Postgres
 
     return Postgres(str(location))
 
@@ -36,7 +36,7 @@ class Store(forks.Aware):
     def __init__(self, location: Location | None, retention: Retention | None = None) -> None:
         self.retention = retention or Retention()
         self._database = _open(location)
-        self.path, self.has_server = self._database.path, not isinstance(self._database, SQLite)
+        self.path, self.on_postgres = self._database.path, not isinstance(self._database, SQLite)
         self.in_child()
         super().__init__()
 
@@ -52,7 +52,7 @@ class Store(forks.Aware):
     @contextmanager
     def read_tenant(self, scope: Scope) -> Iterator[Snapshot]:
         """On a server, views commit out of order. This waits, and sees a log with no gap."""
-        if not self.has_server:
+        if not self.on_postgres:
             with self.read() as snapshot:
                 yield snapshot
             return
@@ -65,8 +65,8 @@ class Store(forks.Aware):
 
         Their waiting READ events go first, which keeps the log in order.
         """
-        lock = _lock(scope, tenant=tenant) if self.has_server else ()
-        if self.has_server and any(
+        lock = _lock(scope, tenant=tenant) if self.on_postgres else ()
+        if self.on_postgres and any(
             shared for read in self._reads for _, shared in read.found if read.scope == scope
         ):
             with self._write(lock):  # counting a use locks a shared row, which all users need
@@ -83,7 +83,7 @@ class Store(forks.Aware):
                 transaction = Transaction(connection, self.retention)
                 transaction.log_reads(reads)
                 yield transaction
-                retaining.settle(transaction)
+                retention.settle(transaction)
         except BaseException:
             with self._reads_lock:
                 self._reads[:0] = reads
@@ -111,7 +111,7 @@ class Store(forks.Aware):
 
     def flush_reads(self) -> None:
         with self._reads_lock:
-            locks = {_lock(read.scope) if self.has_server else () for read in self._reads}
+            locks = {_lock(read.scope) if self.on_postgres else () for read in self._reads}
         for lock in locks:
             with self._write(lock):
                 pass

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from langchain_memento import checks
-from langchain_memento.records import Scope
-from langchain_memento.retention import Retention
+from langchain_memento.arguments import checks
+from langchain_memento.arguments.retention import Retention
+from langchain_memento.results import Scope
 from langchain_memento.store.database import Connection
 from langchain_memento.store.rows import (
     Draft,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from langchain_memento.ranking.columns import Table
+from langchain_memento.ranking.tables.columns import Table
 from langchain_memento.tabular import cells
 from langchain_memento.tabular.bank import Bank, Stored
 from langchain_memento.tabular.cells import Cell

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from langchain_memento import checks
+from langchain_memento.arguments import checks
 from langchain_memento.errors import InvalidTypeError, InvalidValueError
-from langchain_memento.ranking.columns import Doubles, Integers
+from langchain_memento.ranking.tables.columns import Doubles, Integers
 
 MAX_COLUMNS = 2000
 _LARGEST = 1e100  # squares of these stay finite

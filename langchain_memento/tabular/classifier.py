@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from langchain_memento import checks
+from langchain_memento.arguments import checks
 from langchain_memento.errors import InvalidValueError
-from langchain_memento.ranking.columns import Doubles, Table
+from langchain_memento.ranking.tables.columns import Doubles, Table
 from langchain_memento.tabular import cells, explaining
 from langchain_memento.tabular.bank import Bank, Stored
 from langchain_memento.tabular.case_memory import CaseMemory, Rows

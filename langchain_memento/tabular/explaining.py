@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from langchain_memento.errors import InvalidValueError
-from langchain_memento.ranking.columns import Column, Doubles, Table
+from langchain_memento.ranking.tables.columns import Column, Doubles, Table
 from langchain_memento.tabular import cells
 from langchain_memento.tabular.case_memory import Rows
 from langchain_memento.tabular.cells import Cell

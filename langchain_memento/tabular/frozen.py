@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from langchain_memento.errors import InvalidTypeError, InvalidValueError
-from langchain_memento.ranking.columns import Doubles, Integers
+from langchain_memento.ranking.tables.columns import Doubles, Integers
 from langchain_memento.tabular import cells
 
 _SURE = 0.8  # the lead of the answer of a model that gives no scores

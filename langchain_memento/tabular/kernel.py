@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from langchain_memento.ranking import changes, rows
-from langchain_memento.ranking.columns import Columns, Doubles, Integers, Mask, Table
+from langchain_memento.ranking.tables import drift, residuals
+from langchain_memento.ranking.tables.columns import Columns, Doubles, Integers, Mask, Table
 from langchain_memento.tabular.method import Method, Opinion, end_of_batch, fitted_count, keys
 from langchain_memento.tabular.regression import Regression
 
@@ -19,14 +19,14 @@ class Kernel(Method):
 
     def __init__(self) -> None:
         super().__init__()
-        self._repeats = rows.Repeats()
+        self._repeats = residuals.Repeats()
         self._fitted = self._searched = 0
         self._regressions: dict[int | None, tuple[Integers, Regression]] = {}
 
     def add(self, cases: Table, labels: Integers, batches: Integers) -> None:
         super().add(cases, labels, batches)
-        residuals = rows.residuals(cases.probabilities, labels)
-        for case in zip(keys(cases), cases.probabilities, residuals, strict=True):
+        errors = residuals.residuals(cases.probabilities, labels)
+        for case in zip(keys(cases), cases.probabilities, errors, strict=True):
             self._repeats.add(*case)
 
     def _from_neighbours(self, queries: Table) -> Opinion:
@@ -76,14 +76,14 @@ class Kernel(Method):
         if count != self._searched:
             self._periods, self._searched = self._search(count), count
 
-    def _search(self, count: int) -> list[changes.Period]:
+    def _search(self, count: int) -> list[drift.Period]:
         cases = self.cases[:count]
         shapes = [(column.ordered, column.size) for column in self._columns.each]
         shapes.append((0, cases.probabilities.shape[1]))
         wrong = cases.predicted != self.labels[:count]
-        history = changes.History(self._bins[:, :count], shapes, wrong, self.batches[:count])
-        picked = changes.picked(wrong, doubts=1 - cases.probabilities.max(axis=1))
-        return changes.periods(history[~picked])
+        history = drift.History(self._bins[:, :count], shapes, wrong, self.batches[:count])
+        picked = drift.picked(wrong, doubts=1 - cases.probabilities.max(axis=1))
+        return drift.periods(history[~picked])
 
     def _regression(self, number: int, members: Integers) -> Regression:
         changed = self._periods[number].start > 0

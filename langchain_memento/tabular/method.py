@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from langchain_memento.ranking.columns import Doubles, Integers, Mask, Table
+from langchain_memento.ranking.tables.columns import Doubles, Integers, Mask, Table
 
 SHOWN = 5
 _REFIT_GROWTH = 1.25

@@ -3,7 +3,7 @@
 import faiss
 import numpy as np
 
-from langchain_memento.ranking.columns import Columns, Doubles, Integers, Mask, Table
+from langchain_memento.ranking.tables.columns import Columns, Doubles, Integers, Mask, Table
 from langchain_memento.store.rows import Vectors
 from langchain_memento.tabular.method import SHOWN, Method, Opinion, fitted_count
 

@@ -3,8 +3,8 @@
 import faiss
 import numpy as np
 
-from langchain_memento.ranking import rows
-from langchain_memento.ranking.columns import Doubles, Encoding, Integers, Table
+from langchain_memento.ranking.tables import residuals
+from langchain_memento.ranking.tables.columns import Doubles, Encoding, Integers, Table
 from langchain_memento.store.rows import Vectors
 from langchain_memento.tabular.method import SHOWN, Opinion
 
@@ -36,8 +36,10 @@ class Regression:
 
     def __init__(self, cases: Table, labels: Integers, *, recalibrate: bool) -> None:
         self._encoding = Encoding(cases, labels)
-        self._expected = rows.Recalibration(cases.probabilities, labels) if recalibrate else np.copy
-        residuals = rows.residuals(self._expected(cases.probabilities), labels)
+        self._expected = (
+            residuals.Recalibration(cases.probabilities, labels) if recalibrate else np.copy
+        )
+        errors = residuals.residuals(self._expected(cases.probabilities), labels)
         held_out = np.random.default_rng(0).permutation(len(cases))[:_HELD_OUT]
         trials = []
         usual = _BLENDS[0] if len(cases) >= _ENOUGH_LABELS else _BLENDS[1]
@@ -47,12 +49,12 @@ class Regression:
             vectors *= scale
             self._index = faiss.IndexFlatL2(vectors.shape[1])
             self._index.add(vectors)
-            corrections, _, _ = self._regress(vectors[held_out], residuals, without=held_out)
-            trust, gain = rows.trust(corrections, residuals[held_out])
+            corrections, _, _ = self._regress(vectors[held_out], errors, without=held_out)
+            trust, gain = residuals.trust(corrections, errors[held_out])
             trials.append((gain + _CLEAR_GAIN * (blend == usual), blend, scale, trust))
         _, self._blend, self._scale, self._trust = max(trials)
         self._index.reset()
-        self._members, self._residuals = np.empty(0, np.int64), residuals[:0]
+        self._members, self._residuals = np.empty(0, np.int64), errors[:0]
 
     def _vectors(self, table: Table) -> Vectors:
         return self._encoding.vectors(table, *self._blend) * np.float32(self._scale)
@@ -64,36 +66,36 @@ class Regression:
         kept = self._index.ntotal
         if len(added := members[kept:]):
             self._index.add(self._vectors(cases[added]))
-            residuals = rows.residuals(self._expected(cases.probabilities[added]), labels[added])
-            self._residuals = np.vstack([self._residuals[:kept], residuals])
+            errors = residuals.residuals(self._expected(cases.probabilities[added]), labels[added])
+            self._residuals = np.vstack([self._residuals[:kept], errors])
         self._members = members
 
     def opinion(self, queries: Table) -> Opinion:
         corrections, nearest, similarities = self._regress(self._vectors(queries), self._residuals)
         scores = self._expected(queries.probabilities) + self._trust * corrections
-        return Opinion.padded(rows.normalised(scores), self._members[nearest], similarities)
+        return Opinion.padded(residuals.normalised(scores), self._members[nearest], similarities)
 
     def _regress(
-        self, queries: Vectors, residuals: Doubles, without: Integers | None = None
+        self, queries: Vectors, errors: Doubles, without: Integers | None = None
     ) -> tuple[Doubles, Integers, Doubles]:
         """Corrections, and the nearest cases with their similarities.
 
         `without` is each query's own position in the index.
         """
         index = self._index
-        count = min(rows.NEIGHBOURS, index.ntotal)
+        count = min(residuals.NEIGHBOURS, index.ntotal)
         _, nearest = index.search(queries, count)
         if without is not None:
             own_last = np.argsort(nearest == without[:, None], axis=1, kind="stable")
             nearest = np.take_along_axis(nearest, own_last[:, :-1], axis=1)
         stored = faiss.rev_swig_ptr(index.get_xb(), index.ntotal * index.d).reshape(-1, index.d)
-        corrections = np.empty((len(queries), residuals.shape[1]))
+        corrections = np.empty((len(queries), errors.shape[1]))
         similarities = np.empty(nearest[:, :SHOWN].shape)
         step = max(_NUMBERS_AT_ONCE // (count * max(index.d, count)), 1)
         for start in range(0, len(queries), step):
             batch = slice(start, start + step)
             offsets = stored[nearest[batch]] - queries[batch, None]
-            weights = rows.weights(offsets)
-            corrections[batch] = np.einsum("qn,qnc->qc", weights, residuals[nearest[batch]])
-            similarities[batch] = rows.similarity(np.sum(offsets[:, :SHOWN] ** 2, axis=2))
+            weights = residuals.weights(offsets)
+            corrections[batch] = np.einsum("qn,qnc->qc", weights, errors[nearest[batch]])
+            similarities[batch] = residuals.similarity(np.sum(offsets[:, :SHOWN] ** 2, axis=2))
         return corrections, nearest[:, :SHOWN], similarities

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from langchain_memento import checks, refit
-from langchain_memento.engine import Engine
-from langchain_memento.records import Consolidated, Scope
-from langchain_memento.retention import CRITICAL
-from langchain_memento.store import chores, retaining
+from langchain_memento.arguments import checks
+from langchain_memento.arguments.retention import CRITICAL
+from langchain_memento.engine import refit
+from langchain_memento.engine.engine import Engine
+from langchain_memento.results import Consolidated, Scope
+from langchain_memento.store import retention, upkeep_state
 from langchain_memento.store.rows import Relation, Row
 from langchain_memento.store.transaction import Transaction
 from langchain_memento.upkeep.planning import Plan, Planner
 from langchain_memento.upkeep.summaries import Summary
-from langchain_memento.writing import Writer
+from langchain_memento.writing.writer import Writer
 
 T = TypeVar("T")
 
@@ -66,7 +67,7 @@ class _Consolidation:
         plan.decayed = self._each(plan.decayed, lambda t, step: _decay(t, *step, plan.as_of))
         with self._engine.store.write(self._scope) as transaction:
             transaction.remove_expired(self._scope)
-            chores.mark_consolidated(transaction, self._scope)
+            upkeep_state.mark_consolidated(transaction, self._scope)
             after = sum(count for _, _, count, _, _ in transaction.counts(self._scope))
             transaction.log_view(
                 self._scope, "UPKEEP", "consolidate", before=plan.before, after=after
@@ -92,7 +93,7 @@ class _Consolidation:
         return taken
 
     def _summarise(self, transaction: Transaction, summary: Summary) -> bool:
-        if not chores.unchanged(transaction, summary.members):
+        if not upkeep_state.unchanged(transaction, summary.members):
             return False
         pk = transaction.insert(self._scope, summary.draft, "consolidate")
         for member in summary.members:
@@ -107,19 +108,19 @@ class _Consolidation:
 
 
 def _promote(transaction: Transaction, row: Row) -> bool:
-    if fits := chores.unchanged(transaction, [row]):
-        retaining.promote(transaction, row.pk, "critical" if row.importance >= CRITICAL else "used")
+    if fits := upkeep_state.unchanged(transaction, [row]):
+        retention.promote(transaction, row.pk, "critical" if row.importance >= CRITICAL else "used")
     return fits
 
 
 def _decay(transaction: Transaction, row: Row, importance: float, as_of: int) -> bool:
-    if fits := chores.unchanged(transaction, [row]):
-        retaining.decay(transaction, row, importance, as_of)
+    if fits := upkeep_state.unchanged(transaction, [row]):
+        retention.decay(transaction, row, importance, as_of)
     return fits
 
 
 def _drop(transaction: Transaction, row: Row) -> bool:
-    if fits := chores.unchanged(transaction, [row]):
+    if fits := upkeep_state.unchanged(transaction, [row]):
         transaction.retire(row.pk, "EVICT", "faded", policy="decay")
     return fits
 
@@ -131,7 +132,7 @@ def _merge(transaction: Transaction, pair: tuple[Row, Row]) -> bool:
     if (
         fits := bool(current)
         and current[0].rated == kept.rated
-        and chores.unchanged(transaction, [row])
+        and upkeep_state.unchanged(transaction, [row])
     ):
         transaction.retire(row.pk, "MERGE", "consolidate", into=kept.id)
         transaction.link(row.pk, Relation.COPY_OF, kept.pk)

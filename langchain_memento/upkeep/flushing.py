@@ -5,20 +5,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
-from langchain_memento import checks, drafts, language
-from langchain_memento.engine import Engine
+from langchain_memento import language
+from langchain_memento.arguments import checks
+from langchain_memento.arguments.retention import CRITICAL
+from langchain_memento.engine.engine import Engine
 from langchain_memento.errors import InvalidValueError, ModelError
-from langchain_memento.recall import dates
-from langchain_memento.records import Flushed, Scope
-from langchain_memento.retention import CRITICAL
-from langchain_memento.store import chores
+from langchain_memento.language import dates
+from langchain_memento.results import Flushed, Scope
+from langchain_memento.store import upkeep_state
 from langchain_memento.store.rows import Draft, Relation, Row
 from langchain_memento.store.snapshot import Snapshot
 from langchain_memento.store.transaction import Transaction
-from langchain_memento.upkeep import extraction, support
+from langchain_memento.upkeep import extraction, grounding
 from langchain_memento.upkeep.extraction import EVENT, ChatModel, Claim, UnreadableError
 from langchain_memento.upkeep.settings import Topics, label
-from langchain_memento.writing import Writer
+from langchain_memento.writing import drafts
+from langchain_memento.writing.writer import Writer
 
 _CHARACTERS_A_CALL = 2400
 _SHORT_ANSWER = 60
@@ -75,7 +77,7 @@ class Flush:
         last = None
         while True:
             with self._engine.store.read() as snapshot:
-                turns = chores.pending(snapshot, self._scope, last)
+                turns = upkeep_state.pending(snapshot, self._scope, last)
             if not turns:
                 return
             yield from turns
@@ -85,10 +87,12 @@ class Flush:
         text, speaker = turn.body["text"], turn.body["speaker"]
         if language.role(speaker) == "assistant" or speaker.casefold() in _NOT_PEOPLE:
             return []
-        if language.is_assent(text) or not support.statements(text):
+        if language.is_assent(text) or not grounding.statements(text):
             return []
         with self._engine.store.read() as snapshot:
-            before = chores.turn_before(snapshot, turn) if len(text) <= _SHORT_ANSWER else None
+            before = (
+                upkeep_state.turn_before(snapshot, turn) if len(text) <= _SHORT_ANSWER else None
+            )
         asked = None
         if before and before.body["speaker"] != speaker and not language.persons(text)[0]:
             asked = (
@@ -99,7 +103,7 @@ class Flush:
             for piece in textwrap.wrap(text, _CHARACTERS_A_CALL, replace_whitespace=False)
             for claim in extraction.claims(self._model, self._topics, piece, asked)
         ]
-        kept = [c for piece, c in claimed if c.key and support.supports(piece, c.key, c.content)]
+        kept = [c for piece, c in claimed if c.key and grounding.supports(piece, c.key, c.content)]
         self._unsupported += len(claimed) - len(kept)
         return list(dict.fromkeys(kept))
 
@@ -108,7 +112,7 @@ class Flush:
             expected = _changes(snapshot, turn, claims)
         self._writer.embed(expected.new)  # outside the lock; below, the vectors are cached
         with self._writer.transaction(upkeep=True) as transaction:
-            if chores.mark_flushed(transaction, turn.pk):
+            if upkeep_state.mark_flushed(transaction, turn.pk):
                 self._written += self._apply(transaction, turn, _changes(transaction, turn, claims))
                 self._turns += 1
 
@@ -136,7 +140,7 @@ def _changes(snapshot: Snapshot, turn: Row, claims: list[Claim]) -> _Changes:
         key = claim.key.replace("/", f"/{whose}")
         facts = {row.key or "": row for row in snapshot.under(turn.scope, "fact", key)} | facts
         # One sentence may fill a key twice, as "I speak Czech and Polish" does.
-        beside = support.collects(claim.key, text) or isinstance(facts.get(key), Draft)
+        beside = grounding.collects(claim.key, text) or isinstance(facts.get(key), Draft)
         rivals = [one for k, one in facts.items() if k == key or (beside and _is_numbered(k, key))]
         said = language.canonical(claim.content)
         if same := [one for one in rivals if language.canonical(str(one.body["value"])) == said]:
@@ -148,12 +152,12 @@ def _changes(snapshot: Snapshot, turn: Row, claims: list[Claim]) -> _Changes:
             facts[key] = _fact(turn, key, claim.content)
             changes.new.append(_fact(turn, key, claim.content))
     taken = {draft.key for draft in changes.new}
-    if not whose and support.tells_of_an_end(text):
+    if not whose and grounding.tells_of_an_end(text):
         changes.new += [
             _fact(turn, row.key, f"no longer {row.body['value']}")
             for row in snapshot.under(turn.scope, "fact", "")
             if row.key and row.key not in taken and row.sources and row.at <= turn.at
-            if row.pk not in changes.confirmed and support.ends(text, str(row.body["value"]))
+            if row.pk not in changes.confirmed and grounding.ends(text, str(row.body["value"]))
         ]
     return changes
 

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from langchain_memento import drafts, language
-from langchain_memento.embeddings import unit
-from langchain_memento.engine import Engine
+from langchain_memento import language
+from langchain_memento.engine.engine import Engine
+from langchain_memento.models.embeddings import unit
 from langchain_memento.recall.prompt import cut
-from langchain_memento.records import Record, Scope
-from langchain_memento.store import chores
+from langchain_memento.results import Record, Scope
+from langchain_memento.store import upkeep_state
 from langchain_memento.store.rows import Draft, Relation, Row, Vectors
-from langchain_memento.writing import Writer
+from langchain_memento.writing import drafts
+from langchain_memento.writing.writer import Writer
 
 _LEAST = {"note": 1, "failure": 2, "success": 3}
 _LIKE_QUESTION, _LIKE_ANSWER = 0.55, 0.85
@@ -35,14 +36,14 @@ def learn(engine: Engine, scope: Scope) -> list[Record]:
     """From the view's own cases alone, so that no lesson carries one user's to another."""
     writer, unrelated, made = Writer(engine, scope), engine.signature().unrelated, []
     with engine.store.read() as snapshot:
-        cases = chores.latest_rated(snapshot, scope, _MOST_CASES)
+        cases = upkeep_state.latest_rated(snapshot, scope, _MOST_CASES)
     for group in _groups(cases, unrelated):
         draft, quoted = _lesson(group)
         writer.embed([draft])
         draft.vectors["input"] = unit(np.asarray(_questions(group.cases).sum(0, keepdims=True)))
         pks = [case.pk for case in group.cases]
         with writer.transaction(upkeep=True) as transaction:
-            if not chores.unchanged(transaction, group.cases):
+            if not upkeep_state.unchanged(transaction, group.cases):
                 continue  # the next call sees them as they now are
             citing = {pk for case in pks for pk in transaction.sources(case, Relation.DERIVED_FROM)}
             # A known lesson gains the new cases and keeps its standing, good or bad.

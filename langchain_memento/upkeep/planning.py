@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from langchain_memento import checks, language
-from langchain_memento.records import Scope
-from langchain_memento.retention import CRITICAL, Retention
-from langchain_memento.store import chores
+from langchain_memento import language
+from langchain_memento.arguments import checks
+from langchain_memento.arguments.retention import CRITICAL, Retention
+from langchain_memento.results import Scope
+from langchain_memento.store import upkeep_state
 from langchain_memento.store.rows import Row
 from langchain_memento.store.snapshot import Snapshot
 from langchain_memento.upkeep import summaries
@@ -34,8 +35,8 @@ class Plan:
 class Planner:
     def __init__(self, snapshot: Snapshot, scope: Scope, policy: Retention, window: int) -> None:
         self._policy, self._window = policy, window
-        self._rows = chores.everything(snapshot, scope)
-        self._tied = chores.tied_to_other_views(snapshot, scope)
+        self._rows = upkeep_state.everything(snapshot, scope)
+        self._tied = upkeep_state.tied_to_other_views(snapshot, scope)
         self._plan = Plan(snapshot.now, len(self._rows))
         self._lasting = {row.pk for row in self._rows if row.tier == "long"}
         self._turns_of: dict[str, list[Row]] = defaultdict(list)

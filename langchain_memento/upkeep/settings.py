@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
-from langchain_memento import checks, language
+from langchain_memento import language
+from langchain_memento.arguments import checks
 from langchain_memento.errors import InvalidTypeError, InvalidValueError
 
 Topics = dict[str, list[str]]

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from langchain_memento import drafts, language
-from langchain_memento.embeddings import unit
+from langchain_memento import language
+from langchain_memento.models.embeddings import unit
 from langchain_memento.store.rows import Draft, Rating, Row, Vectors
-from langchain_memento.upkeep import clusters, support
+from langchain_memento.upkeep import clusters, grounding
+from langchain_memento.writing import drafts
 
 DAY = 86_400_000_000
 _WIDEST = 1.2  # two questions this far apart have a cosine of 0.28
@@ -86,7 +87,7 @@ def _is_answer(turn: Row) -> bool:
 def _worth(turns: Sequence[Row]) -> dict[int, float]:
     """How much each turn says that others do not, in statements, and how much it has mattered."""
     terms = {
-        turn.pk: set(language.terms(" ".join(support.statements(turn.body["text"]))))
+        turn.pk: set(language.terms(" ".join(grounding.statements(turn.body["text"]))))
         for turn in turns
     }
     spread = Counter(term for said in terms.values() for term in said)

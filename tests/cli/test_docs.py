@@ -47,7 +47,7 @@ def test_a_new_user_with_a_wheel_and_no_key_goes_from_a_spreadsheet_to_a_copy(tm
     run(
         sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, *Path().glob("*.whl")
     )
-    assert (site / "langchain_memento" / "cli" / "tasks.jsonl").exists()
+    assert (site / "langchain_memento" / "cli" / "trials" / "tasks.jsonl").exists()
     # -S leaves out the checkout's editable install; the dependencies come by path.
     os.environ["PYTHONPATH"] = os.pathsep.join([str(site), sysconfig.get_path("purelib")])
 

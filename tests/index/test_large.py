@@ -5,10 +5,11 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from langchain_memento import LocalEmbeddings, Memento, writing
-from langchain_memento.index import base, snapshots, vectors
+from langchain_memento import LocalEmbeddings, Memento
+from langchain_memento.index import base, files, vectors
 from langchain_memento.index.vectors import VectorIndex
 from langchain_memento.store.snapshot import Snapshot
+from langchain_memento.writing import writer
 
 pytestmark = pytest.mark.stores("sqlite")
 
@@ -18,8 +19,8 @@ COUNT = 120
 @pytest.fixture(autouse=True)
 def _large_is_small(monkeypatch):
     monkeypatch.setattr(base, "LARGE", 100)
-    monkeypatch.setattr(writing, "_MANY", 50)
-    monkeypatch.setattr(snapshots, "_WORTH_SAVING", 10)
+    monkeypatch.setattr(writer, "_MANY", 50)
+    monkeypatch.setattr(files, "_WORTH_SAVING", 10)
 
 
 @pytest.fixture
@@ -186,5 +187,5 @@ def test_a_request_does_no_more_in_the_database_when_the_view_is_large(toy, monk
             return len(taken)
 
     monkeypatch.setattr(base, "LARGE", 10**6)
-    monkeypatch.setattr(writing.refit, "is_due", lambda *_: False)
+    monkeypatch.setattr(writer.refit, "is_due", lambda *_: False)
     assert steps(1000) < 1.3 * steps(200)

@@ -14,7 +14,7 @@ from hypothesis.stateful import (
 )
 
 from langchain_memento import Memento
-from langchain_memento.index import base, snapshots
+from langchain_memento.index import base, files
 
 USERS, SIDES, PICKS = st.sampled_from(["a", "A"]), st.integers(0, 1), st.integers(0, 99)
 TAGS = st.sampled_from(["red", "blue"])
@@ -97,7 +97,7 @@ class Machine(RuleBasedStateMachine):
 def test_the_store_and_the_indexes_agree_with_a_model(path, toy, database, monkeypatch):
     if database == "sqlite":  # so that views pass through cells and snapshots too
         monkeypatch.setattr(base, "LARGE", 3)
-        monkeypatch.setattr(snapshots, "_WORTH_SAVING", 1)
+        monkeypatch.setattr(files, "_WORTH_SAVING", 1)
     run_state_machine_as_test(
         lambda: Machine(lambda: Memento(path, embeddings=toy)),
         settings=settings(

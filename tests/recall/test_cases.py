@@ -5,7 +5,7 @@ import pytest
 from benchmarks.facts import SMALL_TALK
 from langchain_memento.recall.cases import RankedCases, parameters
 from langchain_memento.recall.query import prepare
-from langchain_memento.records import Scope
+from langchain_memento.results import Scope
 from tests.doubles import shown
 
 pytestmark = pytest.mark.stores("sqlite", "postgres", "pgvector")

@@ -3,8 +3,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from benchmarks.facts import SMALL_TALK
-from langchain_memento import LocalReranker, Memento, MementoError, checks
-from langchain_memento.recall import dates
+from langchain_memento import LocalReranker, Memento, MementoError
+from langchain_memento.arguments import checks
+from langchain_memento.language import dates
 
 pytestmark = pytest.mark.stores("sqlite", "postgres", "pgvector")
 

@@ -8,11 +8,12 @@ from itertools import pairwise
 import psycopg
 import pytest
 
-from langchain_memento import Memento, MementoError, transfer
+from langchain_memento import Memento, MementoError
 from langchain_memento.index import base
-from langchain_memento.index.server import ServerIndex
-from langchain_memento.records import Scope
-from langchain_memento.store import address, server_schema
+from langchain_memento.index.postgres.base import PostgresIndex
+from langchain_memento.results import Scope
+from langchain_memento.store.postgres import address, setup
+from langchain_memento.transfer import jsonl
 from tests import postgres
 from tests.postgres import PASSWORD
 
@@ -118,9 +119,9 @@ def test_a_server_without_pgvector_is_named_as_the_cause(server, monkeypatch):
     url = f"postgresql://plain:plain@127.0.0.1:{server.port}/bare"
     with pytest.raises(MementoError, match="administrator run CREATE EXTENSION vector"):
         Memento(url)
-    real = server_schema._value
+    real = setup._value
     monkeypatch.setattr(
-        server_schema,
+        setup,
         "_value",
         lambda db, query, *rest: real(db, query.replace("'vector'", "'absent'"), *rest),
     )
@@ -167,7 +168,7 @@ def test_a_bad_url_is_explained_without_its_password(server, caplog, old, new, c
 
 def test_a_missing_extra_says_what_to_install(server, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    monkeypatch.delitem(sys.modules, "langchain_memento.store.postgres", raising=False)
+    monkeypatch.delitem(sys.modules, "langchain_memento.store.postgres.database", raising=False)
     with pytest.raises(ImportError, match=r"pip install .*psycopg"):
         Memento(server.url)
 
@@ -185,8 +186,8 @@ def test_a_memory_moves_to_the_server_and_back(server, path, tmp_path):
         ana.remember("home/city", "Porto")
     places = [path, server.new_url(), tmp_path / "back.db"]
     for source, target in pairwise(places):
-        transfer.export(source, file := io.BytesIO(), transfer.Views())
-        transfer.load(target, file.getvalue().splitlines(), transfer.Views())
+        jsonl.export(source, file := io.BytesIO(), jsonl.Views())
+        jsonl.load(target, file.getvalue().splitlines(), jsonl.Views())
     assert "In the app." in recalled(path)[0]
     assert recalled(places[0]) == recalled(places[1]) == recalled(places[2])
 
@@ -204,7 +205,7 @@ def test_a_view_that_grows_large_moves_into_the_server(server, location, toy, mo
         before = [hit.record.text for hit in memory.recall_turns("w12 t5", k=1)]
         memory._engine.indexes.wait()
         assert [hit.record.text for hit in other.recall_turns("w12 t5", k=1)] == before != []
-        assert held(other) == {ServerIndex}
+        assert held(other) == {PostgresIndex}
         late = memory.add_turn("the late arrival")
         assert other.recall_turns("late arrival")[0].record.id == late
         memory.forget(late)

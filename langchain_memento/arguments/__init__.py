@@ -1,0 +1,1 @@
+"""What callers pass in, and the checks on it."""

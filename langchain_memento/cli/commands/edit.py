@@ -1,0 +1,69 @@
+"""Commands that rate, remove and re-embed."""
+
+from typing import Annotated
+
+import typer
+
+from langchain_memento.cli import models, terminal
+from langchain_memento.cli.options import Common
+from langchain_memento.errors import InvalidValueError
+from langchain_memento.memento import Memento
+from langchain_memento.models.embeddings import DEFAULT_MODEL
+from langchain_memento.readers import rewards
+
+Id = Annotated[str, typer.Argument(help="As `search` and `chat` print it.")]
+
+
+def feedback(
+    common: Common,
+    id: Id,
+    reward: Annotated[
+        str | None, typer.Argument(help="good, bad, or from 0 to 1. With a correction, bad.")
+    ] = None,
+    correction: Annotated[str | None, typer.Option(help="A good answer.")] = None,
+    note: Annotated[str | None, typer.Option(help="Why, for lessons to draw on.")] = None,
+) -> None:
+    """Rate a case's answer, or correct it."""
+    if reward is None and correction is None:
+        raise typer.BadParameter("give a reward (good, bad, or from 0 to 1) or a --correction")
+    value = 0.0 if reward is None else rewards.parse(reward)
+    with common.open() as memory:
+        memory.feedback(id, value, correction=correction, note=note)
+        case = memory.get(id)
+    common.report(case, f"Rated {id} {value:g}{', with a correction' * bool(correction)}.")
+
+
+def forget(common: Common, id: Id) -> None:
+    """Remove one record. An exchange goes whole: its case and both turns."""
+    with common.open() as memory:
+        memory.forget(id)
+    common.report({"forgotten": id}, f"Forgot {id}.")
+
+
+def erase(
+    common: Common,
+    everyone: Annotated[bool, typer.Option("--everyone", help="The whole tenant.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Remove all that one user wrote, for good."""
+    if everyone and (common.user is not None or common.shared):
+        raise typer.BadParameter("--everyone goes with neither --user nor --shared")
+    tenant = "the default tenant" if common.tenant is None else f"the tenant {common.tenant!r}"
+    whose = f"everyone in {tenant}" if everyone else common.owner
+    with common.open() as memory:
+        if common.user is not None and common.user not in memory.users():
+            terminal.note(f"No records of {whose} are in use; check the spelling.")
+        if not (yes or terminal.confirm(f"Erase the memory of {whose}? It cannot be undone.")):
+            raise InvalidValueError("nothing was erased; answer yes, or give --yes")
+        memory.erase(everyone=everyone)
+    common.report({"erased": whose}, f"Erased the memory of {whose}.")
+
+
+def reembed(common: Common) -> None:
+    """Move the whole file to the model that --embeddings names. Stop its other writers first."""
+    common.require_file()
+    name = common.embeddings or DEFAULT_MODEL
+    model = models.NamedEmbeddings(name)
+    with terminal.progress("Embedding", None) as model.advance:
+        Memento.reembed(common.db, model)
+    common.report({"embedding_model": name}, f"The memory now uses {name}.")

@@ -1,0 +1,150 @@
+"""Commands that show what a memory holds."""
+
+import json
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+
+from langchain_memento.cli import terminal
+from langchain_memento.cli.options import Common
+from langchain_memento.cli.terminal import brief
+from langchain_memento.memento import (
+    DEFAULT_K,
+    DEFAULT_MAX_TOKENS,
+    DEFAULT_MIN_CONFIDENCE,
+    Memento,
+)
+from langchain_memento.results import Recalled, Record
+
+Query = Annotated[str, typer.Argument(help="A question, in your own words.")]
+Confidence = Annotated[float, typer.Option(min=0, max=1, help="Leave out cases below this.")]
+Session = Annotated[str, typer.Option(help="Whose last exchanges are the window.")]
+Budget = Annotated[int, typer.Option(min=1, help="The budget.")]
+MostCases = Annotated[int, typer.Option("--k", "-k", min=0, help="The most cases.")]
+Filter = Annotated[
+    str | None, typer.Option(metavar="JSON", help='Metadata to match, as {"team": "cards"}.')
+]
+
+
+def search(
+    common: Common,
+    query: Query,
+    kind: Annotated[str | None, typer.Option(help="Only this kind: case, turn, fact…")] = None,
+    k: Annotated[int, typer.Option("--k", "-k", min=1, help="The most of each kind.")] = 5,
+    min_confidence: Confidence = DEFAULT_MIN_CONFIDENCE,
+    filter: Filter = None,
+) -> None:
+    """Find the cases, facts, lessons and past turns that fit a question, with their ids."""
+    found: list[Recalled] = []
+    wanted = _metadata(filter)
+    with common.open() as memory, terminal.waiting("Searching"):
+        if kind in (None, "case"):
+            found += memory.recall_cases(query, k=k, min_confidence=min_confidence, filter=wanted)
+        if kind not in ("case", "turn"):
+            found += memory.recall(query, kind=kind, k=k, filter=wanted)
+        if kind in (None, "turn"):
+            found += memory.recall_turns(query, k=k, filter=wanted)
+    common.report(found, *[entry(one.record, one) for one in found] or ["Nothing fits."])
+
+
+def context(
+    common: Common,
+    query: Query,
+    session: Session = "default",
+    max_tokens: Budget = DEFAULT_MAX_TOKENS,
+    k: MostCases = DEFAULT_K,
+    min_confidence: Confidence = DEFAULT_MIN_CONFIDENCE,
+    filter: Filter = None,
+) -> None:
+    """Print what a model would be shown with this question."""
+    with common.open() as memory, terminal.waiting("Recalling"):
+        made = memory.context(
+            query,
+            session_id=session,
+            max_tokens=max_tokens,
+            k=k,
+            min_confidence=min_confidence,
+            filter=_metadata(filter),
+        )
+    window = [
+        {"role": "assistant" if message.type == "ai" else "user", "content": str(message.text)}
+        for message in made.messages
+    ]
+    lines = [f"{one['role']}: {one['content']}" for one in window] + [made.text] * bool(made.text)
+    common.report(terminal.plain(made) | {"messages": window}, *lines or ["Nothing fits."])
+
+
+def profile(common: Common) -> None:
+    """Show the facts that are known of a user, by topic."""
+    with common.open() as memory:
+        topics = memory.profile()
+    rows = [(topic, *fact) for topic, facts in topics.items() for fact in facts.items()]
+    shown = terminal.table("Profile", ["Topic", "Sub-topic", "Value"], rows)
+    common.report(topics, shown if rows else "No facts yet. `memento flush` finds them in turns.")
+
+
+def timeline(common: Common) -> None:
+    """Show what has happened to a user, oldest first."""
+    with common.open() as memory:
+        events = memory.timeline()
+    lines = [f"{event.at:%Y-%m-%d}  {brief(event.text)}  ({event.id})" for event in events]
+    common.report(events, *lines or ["No events yet. `memento flush` finds them in turns."])
+
+
+def stats(common: Common) -> None:
+    """Count what a view holds, and list the users."""
+    with common.open() as memory:
+        figures = counts(memory) | {"users": memory.users()}
+    common.report(figures, f"The memory of {common.owner}:", *listed(figures))
+
+
+def counts(memory: Memento) -> dict[str, Any]:
+    return asdict(memory.stats())
+
+
+def listed(figures: dict[str, Any]) -> list[str]:
+    """A line for each figure that has a value."""
+
+    def shown(value: object) -> str:
+        if isinstance(value, dict):
+            return ", ".join(f"{name} {count}" for name, count in value.items())
+        if isinstance(value, list):
+            return f"{len(value)} ({brief(', '.join(value))})"
+        return str(value)
+
+    return [
+        f"  {name.replace('_', ' ')}: {shown(value)}"
+        for name, value in figures.items()
+        if value not in (None, {}, [])
+    ]
+
+
+def entry(record: Record, recalled: Recalled | None = None) -> str:
+    """A record in a few lines, with the reason for it if it was recalled."""
+    head = [f"{'shared ' * record.shared}{record.kind} {record.id}", f"{record.at:%Y-%m-%d}"]
+    if recalled and recalled.confidence is not None:
+        head.append(f"confidence {recalled.confidence:.2f}")
+    elif recalled:
+        head.append(f"score {recalled.score:.2f}")
+    if record.case_id:
+        head.append(f"of case {record.case_id}")
+    if record.reward is not None and not recalled:
+        head.append(f"rated {record.reward:g}")
+    if record.kind == "case":
+        answer = (recalled and recalled.answer) or record.correction or record.output
+        body = [f"Q: {record.input}", f"A{' (corrected)' * bool(record.correction)}: {answer}"]
+    else:
+        body = [f"{record.speaker}: {record.text}" if record.speaker else record.text]
+    if recalled and recalled.why:
+        body.append(f"Why: {recalled.why}")
+    return "\n  ".join(brief(line, 400) for line in [", ".join(head), *body])
+
+
+def _metadata(filter: str | None) -> Any:
+    try:
+        return None if filter is None else json.loads(filter)
+    except (ValueError, RecursionError) as error:
+        raise typer.BadParameter(
+            f'--filter must be JSON, such as {{"team": "cards"}}: {error}'
+        ) from error

@@ -1,0 +1,1 @@
+"""What `bench`, `demo` and `stress` run."""

@@ -1,0 +1,146 @@
+"""Runs a task on a model, with a memory of its own or with none, and checks the answer."""
+
+import tempfile
+import time
+from dataclasses import dataclass, field, replace
+from itertools import cycle
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import regex
+from langchain_core.embeddings import Embeddings
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from langchain_memento.cli import terminal
+from langchain_memento.cli.assistant import SYSTEM, Assistant
+from langchain_memento.cli.trials import tools
+from langchain_memento.errors import MementoError
+from langchain_memento.memento import Memento
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+_MOST_FILLER = 10_000
+_CHORES = ("watered the plants", "paid a bill", "went for a run", "cleaned the oven", "read a book")
+_PLACES = ("the market", "the library", "the harbour", "the station", "the park", "the bakery")
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class Case(_Strict):
+    input: Text
+    output: Text
+
+
+class Turn(_Strict):
+    say: Text
+    correction: Text | None = None
+
+
+class Task(_Strict):
+    """Memory is given the `history` and `cases`, the model answers the `turns`, and then its
+    answer to the `question` is checked."""
+
+    name: Text
+    category: Text = "own"
+    history: list[Text] = []
+    filler: Annotated[int, Field(ge=0, le=_MOST_FILLER)] = 0
+    cases: list[Case] = []
+    turns: list[Text | Turn] = []
+    new_session: bool = False
+    tools: bool = False
+    question: Text
+    expect: Annotated[list[Text], Field(min_length=1)]
+    in_order: bool = False
+    reject: list[Text] = []
+
+
+@dataclass
+class Run:
+    """`seconds` is the time that the question took. `records` and `bytes` are memory's size."""
+
+    answer: str = ""
+    score: float = 0.0
+    seconds: float = 0.0
+    error: str | None = None
+    records: int = 0
+    bytes: int = 0
+    replies: list[str] = field(default_factory=list)
+
+
+def score(task: Task, answer: str) -> float:
+    """The share of expected phrases in the answer; 0 if it has a rejected one."""
+    if any(_found(phrase, answer, 0) for phrase in task.reject):
+        return 0.0
+    hits, start = 0, 0
+    for phrase in task.expect:
+        if end := _found(phrase, answer, start):
+            hits, start = hits + 1, end if task.in_order else 0
+    return hits / len(task.expect)
+
+
+def _found(phrase: str, answer: str, start: int) -> int:
+    """Where the phrase ends, or 0. "8" is not in "18" or "8.5", nor "no" in "know"."""
+    spaced = r"[\p{Latin}\p{Cyrillic}\p{Greek}\d]"
+    words = "|".join(
+        r"\s+".join(map(regex.escape, one.split())) for one in phrase.split("|") if one.strip()
+    )
+    pattern = rf"(?<!{spaced}|\d[.,](?=\d))(?:{words or '(?!)'})(?!{spaced}|(?<=\d)[.,]0*[1-9])"
+    match = regex.compile(pattern, regex.IGNORECASE).search(answer, start)
+    return match.end() if match else 0
+
+
+def run(task: Task, model: "BaseChatModel", embeddings: Embeddings | None) -> Run:
+    """With no `embeddings` there is no memory, and the model sees the question alone."""
+    result = Run()
+    assistant = Assistant(model, None, system=tools.SYSTEM if task.tools else SYSTEM)
+    try:
+        if embeddings is None:
+            _ask(task, assistant, result)
+        else:
+            _with_memory(task, assistant, embeddings, result)
+    except MementoError as error:
+        result.error = terminal.without_keys(str(error))
+    return result
+
+
+def _with_memory(task: Task, assistant: Assistant, embeddings: Embeddings, result: Run) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "memory.db")
+        with Memento(path, embeddings=embeddings) as memory:
+            assistant = replace(assistant, memory=memory)
+            memory.add_turns({"text": text, "session_id": "earlier"} for text in _said(task))
+            memory.add_cases(case.model_dump() for case in task.cases)
+            for turn in task.turns:
+                reply = assistant.answer(turn if isinstance(turn, str) else turn.say)
+                result.replies.append(reply.answer)
+                if isinstance(turn, Turn) and turn.correction and reply.case_id:
+                    memory.feedback(reply.case_id, 0, correction=turn.correction)
+        with Memento(path, embeddings=embeddings) as memory:
+            session = "later" if task.new_session else assistant.session
+            _ask(task, replace(assistant, memory=memory, session=session), result)
+            result.records = sum(1 for _ in memory.records())
+        result.bytes = path.stat().st_size
+
+
+def _said(task: Task) -> list[str]:
+    """The history, and after it the small talk that buries it."""
+    talk = zip(range(1, task.filler + 1), cycle(_CHORES), cycle(_PLACES))
+    return task.history + [f"On day {n} I {chore}, then walked to {to}." for n, chore, to in talk]
+
+
+def _ask(task: Task, assistant: Assistant, result: Run) -> None:
+    began = time.perf_counter()
+    try:
+        result.answer = assistant.answer(task.question).answer
+    finally:
+        result.seconds = round(time.perf_counter() - began, 3)
+    if task.tools:
+        outcome = tools.call(result.answer)
+        result.answer, result.score = f"{result.answer} -> {outcome}", score(task, outcome)
+    else:
+        result.score = score(task, result.answer)

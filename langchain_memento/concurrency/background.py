@@ -1,0 +1,79 @@
+"""Work that must not hold up a request."""
+
+import logging
+import threading
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
+
+from langchain_memento.concurrency import forks
+
+logger = logging.getLogger("langchain_memento")
+
+
+class Background(forks.Aware):
+    """One worker. A failure is logged, and kept in `error` for `stats()`.
+
+    A second worker leaves that to the `first`.
+    """
+
+    def __init__(self, first: "Background | None" = None) -> None:
+        self._first = first
+        self.error: str | None = None
+        self.in_child()
+        super().__init__()
+
+    def in_child(self) -> None:
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="memento")
+        self._waiting: set[Hashable] = set()
+        self._timers: dict[str, threading.Timer] = {}
+        self._lock = threading.Lock()
+
+    def submit(self, name: str, key: Hashable, job: Callable[[], None]) -> None:
+        """Run `job`, unless one of this name and key is already waiting."""
+        with self._lock:
+            if (name, key) in self._waiting:
+                return
+            self._waiting.add((name, key))
+        try:
+            self._worker.submit(self._run, name, key, job)
+        except RuntimeError:  # shutting down; the next write or `close` does the job
+            logger.debug("%s was put off", name)
+
+    def submit_later(self, name: str, job: Callable[[], None], seconds: float) -> None:
+        """Run `job` in a while, unless it is already due to."""
+        with self._lock:
+            if name in self._timers:
+                return
+            timer = self._timers[name] = threading.Timer(seconds, self._ring, (name, job))
+        timer.daemon = True
+        timer.start()
+
+    def _ring(self, name: str, job: Callable[[], None]) -> None:
+        with self._lock:
+            del self._timers[name]
+        self.submit(name, None, job)
+
+    def _run(self, name: str, key: Hashable, job: Callable[[], None]) -> None:
+        with self._lock:
+            self._waiting.discard((name, key))
+        try:
+            job()
+        except Exception as error:  # noqa: BLE001 - there is no caller to raise it to
+            self.report(name, error)
+
+    def report(self, name: str, error: Exception) -> None:
+        (self._first or self).error = f"{name} failed: {type(error).__name__}: {error}"
+        logger.error("%s failed", name, exc_info=error)
+
+    def wait(self) -> None:
+        """Until the jobs that were submitted so far are done."""
+        try:
+            self._worker.submit(int).result()
+        except RuntimeError:
+            logger.debug("there is no worker to wait for")
+
+    def finish(self) -> None:
+        with self._lock:
+            for timer in self._timers.values():
+                timer.cancel()
+        self._worker.shutdown()

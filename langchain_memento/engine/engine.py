@@ -1,0 +1,100 @@
+"""What all views of one memory share: the store, the embedder, the indexes and the settings."""
+
+import os
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+
+from langchain_core.embeddings import Embeddings
+
+from langchain_memento.arguments.retention import Retention
+from langchain_memento.concurrency.background import Background
+from langchain_memento.index.indexes import Indexes
+from langchain_memento.models.embeddings import Embedder, Signature
+from langchain_memento.results import Scope
+from langchain_memento.store.rows import Read
+from langchain_memento.store.snapshot import Snapshot
+from langchain_memento.store.store import Store
+from langchain_memento.store.transaction import Transaction
+
+Reranker = Callable[[str, list[str]], Sequence[float]]
+
+_READS_WAIT = 1.0  # seconds, so that another process that follows the log sees them
+
+
+@dataclass(frozen=True)
+class Settings:
+    window: int
+    half_life: int | None
+    importance_weight: float
+    reranker: Reranker | None
+    retention: Retention
+
+
+class Engine:
+    def __init__(
+        self,
+        location: str | os.PathLike[str] | None,
+        embeddings: Embeddings | None,
+        settings: Settings,
+    ) -> None:
+        self.settings = settings
+        self.embedder = Embedder(embeddings)
+        self.store = Store(location, settings.retention)
+        self.background = Background()
+        self.indexes = Indexes(self.store, self.background)
+        self.after_write: Callable[[Scope], None] | None = None
+        self._signature: Signature | None = None
+        self._accepted: object = None
+        # Also runs at exit, so a program that never closes still logs its last reads.
+        self._close_store = weakref.finalize(self, self.store.close)
+        with self.store.read() as snapshot:
+            stored = snapshot.setting("embedder")
+        if stored and stored["name"] != self.embedder.name:
+            self.signature()  # worth loading the model now, to refuse it early
+
+    def signature(self) -> Signature:
+        """Our embedding model, checked against the one that made the stored vectors."""
+        with self.checked() as (_, signature):
+            return signature
+
+    @contextmanager
+    def checked(self) -> Iterator[tuple[Snapshot, Signature]]:
+        """A snapshot whose vectors are our model's."""
+        if self._signature is None:
+            with self.store.read() as snapshot:
+                stored = snapshot.setting("embedder")
+            self._signature = self.embedder.signature(stored and Signature(**stored))
+        with self.store.read() as snapshot:
+            self._require(snapshot)
+            yield snapshot, self._signature
+
+    def claim(self, transaction: Transaction) -> Signature:
+        """Note our model with the first vectors, or refuse if another got there first."""
+        assert self._signature
+        if not self._require(transaction):
+            transaction.offer_setting("embedder", asdict(self._signature))
+            self._require(transaction)
+        return self._signature
+
+    def _require(self, snapshot: Snapshot) -> bool:
+        """Returns whether a model is noted."""
+        assert self._signature
+        stored = snapshot.setting("embedder")
+        if stored and stored is not self._accepted:
+            self._signature.require(Signature(**stored))
+            self._accepted = stored
+        return bool(stored)
+
+    def note_read(self, read: Read) -> None:
+        if self.store.note_read(read):
+            self.background.submit("logging reads", None, self.store.flush_reads)
+        else:
+            self.background.submit_later("logging reads", self.store.flush_reads, _READS_WAIT)
+
+    def close(self) -> None:
+        self.background.finish()
+        self.indexes.close()
+        self.embedder.clear()
+        self._close_store()

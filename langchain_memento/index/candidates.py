@@ -1,0 +1,194 @@
+"""Gathers the turns worth scoring for a query, wherever the view's index is."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from langchain_memento import language
+from langchain_memento.index import keys, words
+from langchain_memento.index.arrays import Mask, Positions
+from langchain_memento.ranking import overlap
+from langchain_memento.ranking.turns import Pool
+from langchain_memento.store.rows import Row, Vectors
+
+# A word in more turns than this nominates only the latest of them, so that cost stays flat.
+HOLDERS = 1000
+
+_FROM_EACH_SEARCH = 30  # on LoCoMo's conversations 0 to 4, 100 found no more
+
+
+@dataclass(frozen=True)
+class TurnQuery:
+    vector: Vectors
+    terms: list[str]
+    speakers: Set[str]
+    period: tuple[int, int] | None
+    asks_for_time: bool
+    unrelated: float
+    tags: Sequence[int]
+
+
+class Totals(NamedTuple):
+    turns: int
+    sessions: int
+    mean_length: float
+    mean_vector: NDArray[np.floating]
+    latest: int
+
+
+class Holders(NamedTuple):
+    """How many turns hold a term, and the latest `HOLDERS` of those that pass the filter.
+
+    `sessions` is used only where there are fewer than that.
+    """
+
+    total: float
+    places: NDArray[Any]
+    counts: NDArray[Any]
+    lengths: NDArray[Any]
+    sessions: NDArray[Any]
+
+
+class Details(NamedTuple):
+    """`counts` has a column for each term, and `vectors` each turn's chunk nearest the query."""
+
+    pks: Positions
+    traits: NDArray[Any]
+    counts: NDArray[Any]
+    vectors: Vectors
+
+
+class Turns(Protocol):
+    """A view's turns, each known by its place in the order of indexing."""
+
+    def speakers(self) -> list[str]: ...
+
+    def totals(self) -> Totals | None: ...
+
+    def places(self, pks: Set[int]) -> list[int]: ...
+
+    def holders(self, terms: Sequence[int], tags: Sequence[int]) -> list[Holders]: ...
+
+    def nearest(
+        self, vector: Vectors, count: int, tags: Sequence[int], period: tuple[int, int] | None
+    ) -> Positions: ...
+
+    def around(self, places: Positions) -> Positions:
+        """The two turns before each in its session and the two after, or -1."""
+
+    def passing(self, places: Positions, tags: Sequence[int]) -> Mask: ...
+
+    def details(self, places: Positions, terms: Sequence[int], vector: Vectors) -> Details: ...
+
+
+def traits_of(row: Row, length: int, novelty: int) -> tuple[Any, ...]:
+    """One of `TRAITS`. An index clears `follow_up` for a turn with none before it."""
+    said = row.body["text"]
+    return (
+        *(row.at, keys.key("session", row.session), keys.key("speaker", row.body["speaker"])),
+        *(row.importance, length, novelty, language.is_question(said)),
+        *(language.tells_a_time(said), language.tells_of_change(said)),
+        language.is_assent(said),
+    )
+
+
+def gather(
+    index: Turns, query: TurnQuery, count: int, hidden: Set[int]
+) -> tuple[Positions, Pool] | None:
+    """The pool's pks, and the pool: at least `count` candidates, where there are so many."""
+    totals = index.totals()
+    if not count or totals is None:
+        return None
+    terms = list(words.counted(query.terms))
+    holders = index.holders(terms, query.tags)
+    rarity = np.array([words.rarity(one.total, totals.turns) for one in holders])
+    left_out = index.places(hidden)
+    wanted = max(count, _FROM_EACH_SEARCH) + len(left_out)
+    best = [_by_words(holders, rarity, totals, wanted)]
+    for period in dict.fromkeys([None, query.period]):
+        best.append(index.nearest(query.vector, wanted, query.tags, period))
+    found = np.concatenate(best)
+    candidates = _distinct(np.append(found, index.around(found)[:, 1:]), left_out)
+    if query.tags:
+        candidates = candidates[index.passing(candidates, query.tags)]
+    if not len(candidates):
+        return None
+    around = index.around(candidates)
+    members = np.append(candidates, _distinct(around.ravel(), candidates))
+    order = members.argsort()
+    details = index.details(members, terms, query.vector)
+    traits = details.traits
+    lengths, addressed = traits["length"][:, None], [keys.key("speaker", s) for s in query.speakers]
+    return details.pks, Pool(
+        traits=traits,
+        around=np.where(around < 0, -1, order[members[order].searchsorted(around)]),
+        vectors=details.vectors,
+        meaning=overlap.rescaled(details.vectors @ query.vector, query.unrelated),
+        usual_meaning=float(overlap.rescaled(totals.mean_vector @ query.vector, query.unrelated)),
+        words=rarity * words.saturated(details.counts, lengths, totals.mean_length),
+        rarity=rarity,
+        is_code=np.array([language.is_code(term) for term in query.terms], bool),
+        session_words=_by_session(holders, totals, traits["session"]),
+        addressed=_among(traits["speaker"], addressed),
+        period=query.period,
+        asks_for_time=query.asks_for_time,
+        latest=totals.latest,
+    )
+
+
+def _among(values: NDArray[Any], others: Sequence[int] | Positions) -> Mask:
+    """`np.isin`, which is slow to start."""
+    if not len(others):
+        return np.zeros(len(values), np.bool_)
+    ordered = np.sort(others)
+    return np.asarray(ordered.take(ordered.searchsorted(values), mode="clip") == values)
+
+
+def _once(values: NDArray[Any]) -> NDArray[Any]:
+    """`np.unique`, by sorting, which is quicker at these sizes."""
+    ordered = np.sort(values)
+    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+
+
+def _distinct(places: Positions, but: Sequence[int] | Positions) -> Positions:
+    places = _once(places[places >= 0])
+    return np.asarray(places[~_among(places, but)])
+
+
+def _summed(owners: NDArray[Any], values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Each owner once, ascending, with the sum of its values. Quick for a few sorted runs."""
+    order = owners.argsort(kind="stable")
+    owners = owners[order]
+    starts = np.flatnonzero(np.append(True, owners[1:] != owners[:-1]))
+    return owners[starts], np.add.reduceat(values[order], starts)
+
+
+def _by_words(
+    holders: Sequence[Holders], rarity: NDArray[Any], totals: Totals, count: int
+) -> Positions:
+    """Of equals, the latest."""
+    sizes = [len(one.places) for one in holders]
+    if not any(sizes):
+        return np.empty(0, np.int64)
+    places, counts, lengths = (np.concatenate([one[n] for one in holders]) for n in (1, 2, 3))
+    scores = np.repeat(rarity, sizes) * words.saturated(counts, lengths, totals.mean_length)
+    places, scores = _summed(places, scores)
+    if len(places) > count:
+        least = np.partition(scores, -count)[-count]
+        places = np.append(places[scores == least], places[scores > least])[-count:]
+    return places.astype(np.int64)
+
+
+def _by_session(holders: Sequence[Holders], totals: Totals, sessions: NDArray[Any]) -> NDArray[Any]:
+    """How much of the query each of these sessions holds, beside the one that holds most."""
+    held = [_once(one.sessions) for one in holders if 0 < len(one.places) < HOLDERS]
+    if not held:
+        return np.zeros(len(sessions))
+    sizes = np.array([len(one) for one in held])
+    rarity = np.log((totals.sessions + 1) / (sizes + 0.5))
+    known, scores = _summed(np.concatenate(held), np.repeat(rarity, sizes))
+    at = known.searchsorted(sessions).clip(max=len(known) - 1)
+    return np.asarray((known[at] == sessions) * scores[at] / max(scores.max(), 1e-9))

@@ -1,0 +1,156 @@
+"""Large indexes as files beside a SQLite database, so that opening need not rebuild them.
+
+The database names the file that is good. One that it does not name, or that fails its checksums,
+is passed over, and the index is built from the records.
+"""
+
+import logging
+import os
+import time
+import uuid
+import zipfile
+from collections.abc import Set
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from langchain_memento.errors import StorageError
+from langchain_memento.index import base
+from langchain_memento.index.arrays import Arrays
+from langchain_memento.index.base import LocalIndex, SavedIndex
+from langchain_memento.index.cache import Slot
+from langchain_memento.results import Scope
+from langchain_memento.store.store import Store
+
+logger = logging.getLogger("langchain_memento")
+
+_WORTH_SAVING = 500  # changes, which an opening would take in within about 50 ms
+_SECONDS_BETWEEN = 600
+_BLOCK = 1 << 22
+
+
+class IndexFiles:
+    def __init__(self, store: Store) -> None:
+        self._store, self._saved_at = store, -float(_SECONDS_BETWEEN)
+        path = store.path and store.path.resolve()
+        self._folder = path and path.with_name(f"{path.name}-indexes")
+
+    def is_worth_saving(self, index: LocalIndex) -> bool:
+        return bool(self._folder) and index.count >= base.LARGE and index.changes >= _WORTH_SAVING
+
+    def is_due(self, index: LocalIndex) -> bool:
+        """Saving writes the whole index, so a busy view is not saved after every few writes."""
+        rested = time.monotonic() - self._saved_at >= _SECONDS_BETWEEN
+        return self.is_worth_saving(index) and (rested or index.changes * 4 >= index.count)
+
+    def load(self, scope: Scope, kind: type[SavedIndex], width: int) -> SavedIndex | None:
+        if self._folder is None:
+            return None
+        with self._store.read() as snapshot:
+            noted = snapshot.index(scope, kind.kind)
+        if not noted or noted["format"] != base.FORMAT:
+            return None
+        index = kind(width)
+        try:
+            index.restore(_read(self._folder / noted["file"], noted["file"]))
+        except Exception as error:  # noqa: BLE001 - damage can surface as nearly any error
+            logger.warning("rebuilding an index, since %s cannot be read: %r", noted["file"], error)
+            return None
+        index.revision, index.epoch, index.gaps = noted["revision"], noted["epoch"], noted["gaps"]
+        return index
+
+    def save(self, slot: Slot) -> None:
+        """Twice, if a record was forgotten meanwhile, when there may have been none to scrub."""
+        scope, family = slot.key
+        self._save(slot)
+        with self._store.read() as snapshot:
+            noted = snapshot.index(scope, family)
+            again = noted and snapshot.forgot(scope, family, noted["revision"])
+        if again:
+            self._save(slot)
+
+    def _save(self, slot: Slot) -> None:
+        scope, family = slot.key
+        with self._store.read() as snapshot:
+            view = snapshot.view(scope)
+        if self._folder is None or self._store.path is None or view is None:
+            return
+        if isinstance(index := slot.index, SavedIndex):
+            index.changes = 0  # so that a failure is not repeated at every read
+        self._saved_at = time.monotonic()
+        self._folder.mkdir(exist_ok=True)
+        path = self._folder / f"{view}-{family}-{uuid.uuid4().hex}.zip"
+        mode, kept = self._store.path.stat().st_mode & 0o666, False
+        try:
+            # The file is there before the index is read, so an erasure cannot miss it.
+            with open(os.open(path, os.O_WRONLY | os.O_CREAT, mode), "wb") as file:
+                noted = self._write(slot, file, path.name)
+            kept = bool(noted) and self._note(scope, family, path, noted)
+        finally:
+            if not kept:
+                path.unlink(missing_ok=True)
+
+    def _write(self, slot: Slot, file: BinaryIO, name: str) -> dict[str, Any]:
+        with slot.lock:
+            index = slot.index
+            if not isinstance(index, SavedIndex) or not index.catch_up(self._store, slot.key[0]):
+                return {}
+            arrays = index.arrays()
+            noted = {"revision": index.revision, "epoch": index.epoch, "gaps": index.gaps}
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.comment = name.encode()
+            for part, array in index.scrubbed(arrays).items():
+                with archive.open(part, "w", force_zip64=True) as member:
+                    npy.write_array(member, array, (2, 0), allow_pickle=False)
+        return {**noted, "file": name, "format": base.FORMAT}
+
+    def _note(self, scope: Scope, family: str, path: Path, noted: dict[str, Any]) -> bool:
+        with self._store.write(scope) as transaction:
+            other = transaction.index(scope, family) or {}
+            overtaken = other.get("revision", 0) > noted["revision"]
+            if transaction.state(scope).epoch != noted["epoch"] or overtaken or not path.exists():
+                return False
+            transaction.set_index(scope, family, noted)
+            for older in set(path.parent.glob(f"{transaction.view(scope)}-{family}-*")) - {path}:
+                older.unlink(missing_ok=True)
+        return True
+
+    def remove(self, scopes: Set[Scope]) -> None:
+        if self._folder is None or not self._folder.exists():
+            return
+        with self._store.read() as snapshot:
+            views = {str(snapshot.view(scope)) for scope in scopes}
+        try:
+            for path in self._folder.iterdir():
+                if path.name.partition("-")[0] in views:
+                    path.unlink(missing_ok=True)
+        except OSError as error:
+            raise StorageError(
+                f"the records are erased, but a snapshot in {self._folder} still has their text:"
+                f" {error}; call erase again when it can be deleted"
+            ) from error
+
+
+def _read(path: Path, name: str) -> Arrays:
+    with zipfile.ZipFile(path) as archive:
+        if archive.comment != name.encode():
+            raise ValueError("it is another snapshot")
+        return {part: _array(archive, part) for part in archive.namelist()}
+
+
+def _array(archive: zipfile.ZipFile, part: str) -> NDArray[Any]:
+    """With room to grow, which takes no memory until it is used."""
+    with archive.open(part) as member:
+        npy.read_magic(member)
+        (count, *rest), _, dtype = npy.read_array_header_2_0(member)
+        array = np.empty((count + count // 4 + 1, *rest), dtype)[:count]
+        content = array.reshape(-1).view(np.uint8)
+        for start in range(0, len(content), _BLOCK):
+            block = content[start : start + _BLOCK]
+            block[:] = np.frombuffer(member.read(len(block)), np.uint8)
+        if member.read():  # reaching the end is what checks the checksum
+            raise ValueError(f"{part} is too long")
+    return array

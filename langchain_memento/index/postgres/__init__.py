@@ -1,0 +1,1 @@
+"""The index of a large view, kept in PostgreSQL."""

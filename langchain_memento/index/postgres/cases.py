@@ -1,0 +1,78 @@
+"""A large view's cases: the server finds the questions, and an index of those does the rest."""
+
+from collections.abc import Sequence
+
+from langchain_memento.index import keys, votes
+from langchain_memento.index.cases import CaseIndex
+from langchain_memento.index.postgres.base import Noted, PostgresIndex
+from langchain_memento.index.votes import CASES_A_QUESTION, FAILURES_AN_ANSWER, CaseFilter
+from langchain_memento.ranking.evidence import Neighbour
+from langchain_memento.store.database import NO_LIMIT
+from langchain_memento.store.postgres.search import Member, Search
+from langchain_memento.store.rows import Row, Vectors
+
+_OVERRIDES = keys.key("overrides")
+
+
+def _success(question: int) -> int:
+    return keys.key("success", question)
+
+
+class PostgresCases(PostgresIndex):
+    kind = "case"
+
+    def _members(self, rows: Sequence[Row], tables: Search, noted: Noted) -> list[Member]:
+        members = []
+        for row in rows:
+            said, question = votes.votes_of(row), votes.question_key(row)
+            held = [
+                votes.failure_key(vote.answer.key) if vote.sign < 0 else _success(question)
+                for vote in said
+            ]
+            if row.overrides is not None:
+                held.append(_OVERRIDES)
+            points = {question: votes.question_vector(row)[0]} if said else {}
+            tags, facts = keys.tags(row.metadata), [row.overrides, *row.rated]
+            members.append(
+                Member(
+                    row.pk, 0, row.at, row.expires, 0, tags, dict.fromkeys(held, 1), points, facts
+                )
+            )
+        return members
+
+    def _places(self, held: Sequence[int], tags: Sequence[int], limit: int) -> list[int]:
+        found = self._tables.holders(held, tags, limit)
+        return [place for one in found for place in one[:, 0].tolist()]
+
+    def overridden(self) -> dict[int, tuple[int, int]]:
+        places = self._places([_OVERRIDES], (), NO_LIMIT)
+        found = self._tables.members(places, "facts") if places else []
+        return {shared: (at, seq) for ((shared, at, seq),) in found}
+
+    def nearest(self, case_filter: CaseFilter, vector: Vectors, count: int) -> list[Neighbour]:
+        # Only the rows tell which questions are follow-ups or overridden, so some are spare.
+        wanted = count + count // 4 + len(case_filter.overridden)
+        while True:
+            questions = self._tables.nearest(vector, wanted, case_filter.tags, None)
+            found = self._index_of(questions, case_filter).nearest(case_filter, vector, count)
+            if len(found) >= count or len(questions) < wanted:
+                return found
+            wanted *= 4
+
+    def failures(self, case_filter: CaseFilter, answer_keys: Sequence[str]) -> list[Neighbour]:
+        failed = list(map(votes.failure_key, answer_keys))
+        if not (places := self._places(failed, (), FAILURES_AN_ANSWER)):
+            return []
+        questions = [
+            point for (points,) in self._tables.members(places, "points") for point in points
+        ]
+        return self._index_of(questions, case_filter).failures(case_filter, answer_keys)
+
+    def _index_of(self, questions: Sequence[int], case_filter: CaseFilter) -> CaseIndex:
+        places = self._places(questions, case_filter.tags, CASES_A_QUESTION)
+        if len(places) >= len(questions) + CASES_A_QUESTION - 1:  # one of them may have more
+            places += self._places(list(map(_success, questions)), case_filter.tags, 1)
+        pks = [pk for (pk,) in self._tables.members(sorted(set(places)), "record")]
+        index, rows = CaseIndex(self._width), self._snapshot.by_pk(self._scope, pks)
+        index.extend(sorted(rows, key=lambda row: (row.revision, row.pk)))
+        return index

@@ -1,0 +1,194 @@
+"""What every adapter does around a call: recall before it, record and judge it after."""
+
+import asyncio
+import copy
+import logging
+import uuid
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args
+
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, ensure_config
+
+from langchain_memento.arguments import checks
+from langchain_memento.errors import ErasedError, InvalidTypeError, InvalidValueError, NotFoundError
+from langchain_memento.integrations.calls import identity, tracing
+from langchain_memento.memento import (
+    DEFAULT_K,
+    DEFAULT_MAX_TOKENS,
+    DEFAULT_MIN_CONFIDENCE,
+    Memento,
+)
+from langchain_memento.results import Context
+
+logger = logging.getLogger("langchain_memento")
+
+NOTHING = Context(text="", messages=[], cases=[], turns=[], window=[], tokens=0)
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """What a judge sees. A step has its `tool` and `input`, and an `error` if it failed."""
+
+    input: str
+    output: str
+    steps: list[dict[str, Any]]
+
+
+Judge = Callable[[Exchange], float | Awaitable[float | None] | None]
+OnError = Literal["raise", "log"]
+
+
+@dataclass(frozen=True)
+class Policy:
+    """An adapter's settings. They are checked at once, since later errors may only be logged."""
+
+    memento: Memento
+    require_user: bool | None
+    on_error: OnError
+    k: int = DEFAULT_K
+    min_confidence: float = DEFAULT_MIN_CONFIDENCE
+    max_tokens: int = DEFAULT_MAX_TOKENS
+    judge: Judge | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.memento, Memento):
+            raise InvalidTypeError(f"expected a Memento, got {type(self.memento).__name__}")
+        if self.on_error not in get_args(OnError):
+            raise InvalidValueError(f'on_error must be "raise" or "log", got {self.on_error!r}')
+        if not (self.judge is None or callable(self.judge)):
+            raise InvalidTypeError("judge must be a function from an exchange to a reward or None")
+        checks.count("k", self.k)
+        checks.share("min_confidence", self.min_confidence)
+        checks.count("max_tokens", self.max_tokens)
+
+    @contextmanager
+    def guarded(self, doing: str) -> Iterator[None]:
+        """Under `on_error="log"`, a failure ends the block and the caller goes on after it."""
+        try:
+            yield
+        except Exception as error:
+            if self.on_error == "raise" or isinstance(error, identity.RefusedError):
+                raise
+            # No traceback, and no provider's refusal: either may quote the key.
+            status = getattr(error, "status_code", None)
+            cause = f"HTTP {status}" if status in (401, 403) else error
+            logger.error("%s failed, and was skipped: %s: %s", doing, type(error).__name__, cause)
+
+    def view(self, ids: Mapping[str, Any]) -> Memento | None:
+        """The view of the user that a call names, or `None` if memory failed."""
+        view = identity.named_view(self.memento, ids.get("user_id"))
+        with self.guarded("recall"):
+            identity.refuse_anonymous(view, self.require_user)
+            return view
+        return None
+
+    def context(
+        self, view: Memento, question: str, session: str | None, config: RunnableConfig | None
+    ) -> Context | None:
+        """What the prompt should get, or `None` if memory failed."""
+        with self.guarded("recall"), tracing.retriever_run(view, question, config) as found:
+            context = view.context(
+                checks.text("the question", question),
+                session_id=session,
+                k=self.k,
+                min_confidence=self.min_confidence,
+                max_tokens=self.max_tokens,
+            )
+            found += [*context.cases, *context.notes, *context.turns]
+            return context
+        return None
+
+    def claim(self, ids: Mapping[str, Any]) -> "Call":
+        """Settles whose call this is, and refuses a wrong one."""
+        given, session, view = ids.get("case_id"), identity.session_of(ids), self.view(ids)
+        case_id = uuid.uuid4().hex if given is None else checks.name("case_id", given)
+        with self.guarded("recall"):
+            if view and given is not None:
+                identity.refuse_taken(view, case_id)
+            return Call(self, view, session, case_id)
+        return Call(self, None, session, case_id)
+
+
+@dataclass(frozen=True)
+class Call:
+    """An exchange on its way. Once memory has failed it has no `view`, and is not recorded."""
+
+    policy: Policy
+    view: Memento | None
+    session_id: str
+    case_id: str
+    question: str = ""
+    context: Context = NOTHING
+
+    def recalled(self, question: str, config: RunnableConfig | None = None) -> "Call":
+        view, session = self.view, self.session_id
+        if view and (context := self.policy.context(view, question, session, config)):
+            return replace(self, question=question, context=context)
+        return replace(self, view=None)
+
+    def finish(self, answer: str, steps: list[Any], config: RunnableConfig | None = None) -> bool:
+        """Record the exchange and have it judged. Returns whether it was recorded."""
+        recorded = self._record(answer, steps)
+        if recorded and self.policy.judge:
+            with self.policy.guarded("the judge"):
+                self._rate(self._judge().invoke(self._exchange(answer, steps), _quiet(config)))
+        return recorded
+
+    async def afinish(
+        self, answer: str, steps: list[Any], config: RunnableConfig | None = None
+    ) -> bool:
+        recorded = await asyncio.to_thread(self._record, answer, steps)
+        if recorded and self.policy.judge:
+            with self.policy.guarded("the judge"):
+                reward = await self._judge().ainvoke(self._exchange(answer, steps), _quiet(config))
+                await asyncio.to_thread(self._rate, reward)
+        return recorded
+
+    def _record(self, answer: str, steps: list[Any]) -> bool:
+        if self.view is None:
+            return False
+        if not answer.strip():
+            logger.info("case %s was not recorded: the answer holds no text", self.case_id)
+            return False
+        with self.policy.guarded("recording"):
+            try:
+                self.view.record(
+                    self.question,
+                    answer,
+                    session_id=self.session_id,
+                    steps=steps,
+                    context=self.context,
+                    id=self.case_id,
+                )
+                return True
+            except ErasedError:
+                logger.info("case %s was not recorded: its user was erased meanwhile", self.case_id)
+        return False
+
+    def _exchange(self, answer: str, steps: list[Any]) -> Exchange:
+        return Exchange(self.question, answer, copy.deepcopy(steps))
+
+    def _judge(self) -> Runnable[Exchange, Any]:
+        assert self.policy.judge
+        return RunnableLambda(self.policy.judge, name="judge")
+
+    def _rate(self, reward: object) -> None:
+        if self.view and reward is not None:
+            advice = "; return None to leave the case unrated"
+            checked = checks.share("the judge's reward", reward, advice)
+            try:
+                self.view.feedback(self.case_id, checked, source="judge")
+            except NotFoundError:
+                logger.info("case %s was not rated: it was removed meanwhile", self.case_id)
+
+
+def _quiet(config: RunnableConfig | None) -> RunnableConfig:
+    """Keeps the tokens of a judge's own model out of a graph's stream."""
+    config = ensure_config(config)
+    return {
+        "callbacks": config["callbacks"],
+        "configurable": config["configurable"],
+        "tags": [*config["tags"], "nostream"],
+    }

@@ -1,0 +1,1 @@
+"""The keyed JSON items behind `MementoStore`."""

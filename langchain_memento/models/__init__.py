@@ -1,0 +1,1 @@
+"""Every model that the package loads or calls."""

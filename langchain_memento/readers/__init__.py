@@ -1,0 +1,1 @@
+"""Reads other people's files as cases and turns."""

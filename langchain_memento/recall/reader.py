@@ -1,0 +1,158 @@
+"""One view's reads."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from langchain_memento.arguments import checks
+from langchain_memento.engine.engine import Engine
+from langchain_memento.errors import InvalidValueError, NotFoundError
+from langchain_memento.recall import notes, turns
+from langchain_memento.recall.cases import RankedCases
+from langchain_memento.recall.context import ContextBuilder, Layout, Request
+from langchain_memento.recall.query import Query, prepare
+from langchain_memento.results import Context, Recalled, Record, Scope, Stats, Suggestion
+from langchain_memento.store import upkeep_state
+from langchain_memento.store.database import NO_LIMIT
+from langchain_memento.store.rows import Read, Row, family
+from langchain_memento.store.snapshot import Snapshot
+
+
+def require(snapshot: Snapshot, scope: Scope, id: object, *, vectors: bool = False) -> Row:
+    """The record that the view sees under this id."""
+    row = snapshot.visible(scope, checks.name("id", id), vectors=vectors)
+    if row is None:
+        raise NotFoundError(
+            f"no record has the id {id!r} in this view; it may have been forgotten, have expired,"
+            " or belong to another user's view"
+        )
+    return row
+
+
+class Reader:
+    def __init__(self, engine: Engine, scope: Scope) -> None:
+        self._engine, self._scope = engine, scope
+
+    def _log(self, query: Query, reason: str, found: Iterable[Recalled]) -> None:
+        ids = [(one.record.id, one.record.shared) for one in found]
+        self._engine.note_read(Read(self._scope, query.epoch, checks.now(), reason, ids))
+
+    def cases(
+        self, text: str, session: str | None, filter: object, k: int, least: float
+    ) -> list[Recalled]:
+        k, least = checks.count("k", k), checks.share("min_confidence", least)
+        query = prepare(self._engine, self._scope, text, session, filter)
+        found = RankedCases(self._engine, query, k).best(k, least)
+        self._log(query, "recall_cases", found)
+        return found
+
+    def turns(self, text: str, session: str | None, filter: object, k: int) -> list[Recalled]:
+        k = checks.count("k", k)
+        query = prepare(self._engine, self._scope, text, session, filter)
+        found = [hit.recalled() for hit in turns.ranked(self._engine, query, k, beside=False)]
+        self._log(query, "recall_turns", found)
+        return found
+
+    def suggestion(
+        self, text: str, session: str | None, filter: object, prior: object, least: float
+    ) -> Suggestion:
+        believed = None if prior is None else checks.prior(prior)
+        least = checks.share("min_confidence", least)
+        query = prepare(self._engine, self._scope, text, session, filter)
+        suggestion = RankedCases(self._engine, query, 1).suggestion(believed, least)
+        self._log(query, "suggest", suggestion.evidence)
+        return suggestion
+
+    def notes(
+        self, text: str, session: str | None, filter: object, kind: str | None, k: int
+    ) -> list[Recalled]:
+        k, kind = checks.count("k", k), None if kind is None else checks.name("kind", kind)
+        if kind and family(kind) != "note":
+            raise InvalidValueError(
+                f"recall does not search a {kind}; use recall_cases or recall_turns"
+            )
+        query = prepare(self._engine, self._scope, text, session, filter)
+        ranked = notes.ranked(self._engine, query, kind, k)
+        found = [note.recalled for note in ranked if not note.dropped][:k]
+        self._log(query, "recall", found)
+        return found
+
+    def request(
+        self,
+        text: str,
+        session: str | None,
+        filter: object,
+        k: int,
+        least: float,
+        layout: Layout,
+        max_tokens: int,
+    ) -> Request:
+        k, least = checks.count("k", k), checks.share("min_confidence", least)
+        max_tokens = checks.count("max_tokens", max_tokens)
+        query = prepare(self._engine, self._scope, text, session, filter)
+        return Request(query, session, layout, max_tokens, k, least)
+
+    def context(self, request: Request) -> Context:
+        context = ContextBuilder(self._engine, request).build()
+        self._log(request.query, "context", [*context.cases, *context.notes, *context.turns])
+        return context
+
+    def window(self, session: str, layout: Layout, max_tokens: int) -> Context:
+        """The window alone, for a caller who has no question."""
+        query = prepare(self._engine, self._scope, "the conversation so far", None, None)
+        return ContextBuilder(
+            self._engine, Request(query, session, layout, max_tokens)
+        ).window_only()
+
+    def get(self, id: str) -> Record:
+        with self._engine.store.read() as snapshot:
+            return require(snapshot, self._scope, id).record()
+
+    def has(self, id: str) -> bool:
+        with self._engine.store.read() as snapshot:
+            return snapshot.own(self._scope, id) is not None
+
+    def records(self, kind: str | None, session: str | None, filter: object) -> Iterator[Record]:
+        return self._records(
+            None if kind is None else checks.name("kind", kind),
+            None if session is None else checks.name("session_id", session),
+            checks.metadata("filter", filter),
+        )
+
+    def _records(
+        self, kind: str | None, session: str | None, wanted: dict[str, Any]
+    ) -> Iterator[Record]:
+        last = None
+        while True:  # a page at a time, so that no transaction stays open under the caller
+            with self._engine.store.read() as snapshot:
+                rows = snapshot.page(self._scope, kind, last)
+            if not rows:
+                return
+            last = rows[-1]
+            yield from (
+                r.record() for r in rows if session in (None, r.session) and r.matches(wanted)
+            )
+
+    def users(self, limit: int = NO_LIMIT) -> list[str]:
+        with self._engine.store.read() as snapshot:
+            return snapshot.users(self._scope.tenant, limit)
+
+    def stats(self) -> Stats:
+        with self._engine.store.read() as snapshot:
+            counts, model = snapshot.counts(self._scope), snapshot.setting("embedder")
+            pending = upkeep_state.count_pending(snapshot, self._scope)
+        kinds, tiers = Counter[str](), {"short": 0, "long": 0}
+        for kind, tier, count, _, _ in counts:
+            kinds[kind] += count
+            tiers[tier] += count
+        return Stats(
+            turns=kinds["turn"],
+            cases=kinds["case"],
+            rated=sum(rated for *_, rated, _ in counts),
+            corrected=sum(corrected for *_, corrected in counts),
+            embedding_model=model and model["name"],
+            background_error=self._engine.background.error,
+            kinds=dict(kinds),
+            tiers=tiers,
+            pending=pending,
+        )

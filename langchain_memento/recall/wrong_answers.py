@@ -1,0 +1,88 @@
+"""Keeps answers that are known to be wrong out of the prompt: models copy them."""
+
+from dataclasses import dataclass
+
+from langchain_memento import language
+from langchain_memento.engine.engine import Engine
+from langchain_memento.index.votes import CaseFilter, Cases
+from langchain_memento.ranking import corrections, overlap
+from langchain_memento.ranking.evidence import Neighbour, Vote
+from langchain_memento.recall.cases import gather
+from langchain_memento.recall.query import Query
+from langchain_memento.recall.turns import Said
+from langchain_memento.results import Recalled
+
+_MOST_REVISIONS = 8
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The answer was wrong. `correction` is what to show in its place, if anything."""
+
+    correction: str | None
+
+
+class WrongAnswers:
+    """Judges assistant turns by their own rating, and by ratings of the same answer."""
+
+    def __init__(
+        self, engine: Engine, query: Query, neighbours: list[Neighbour], shown: list[Recalled]
+    ) -> None:
+        self._engine, self._query = engine, query
+        self._near = [n for n in neighbours if any(vote.replaces for vote in n.votes)]
+        self._shown = {case.answer for case in shown}
+
+    def of(self, answer: Said, question: Said | None) -> Verdict | None:
+        """`None` if nothing speaks against the answer."""
+        if language.role(answer.row.body["speaker"]) != "assistant":
+            return None
+        case_id = answer.row.body.get("case_id")
+        with self._engine.store.read() as snapshot:
+            case = snapshot.own(self._query.scope, case_id) if case_id else None
+        text, verdict, approved = answer.row.body["text"], None, None
+        if case and case.rating:
+            if case.rating.correction:
+                text, verdict = case.rating.correction, Verdict(case.rating.correction)
+            elif case.rating.reward < 0.5:
+                verdict = Verdict(None)
+            if case.rating.correction or case.rating.reward > 0.5:
+                approved = case.rated
+        for _ in range(_MOST_REVISIONS):  # a correction may itself have been corrected
+            vote = self._latest_against(text, question, approved)
+            if vote is None:
+                break
+            if vote.replaces is None:
+                return Verdict(None)
+            text, verdict, approved = vote.answer.text, Verdict(vote.answer.text), vote.order
+        return verdict
+
+    def _latest_against(
+        self, text: str, question: Said | None, approved: tuple[int, int] | None
+    ) -> Vote | None:
+        key = language.answer_key(text)
+
+        def failed(index: Cases, case_filter: CaseFilter) -> list[Neighbour]:
+            return index.failures(case_filter, [key])
+
+        against = []
+        for neighbour in gather(self._engine, self._query, failed) + self._near:
+            like = self._is_like(neighbour, question)
+            for vote in neighbour.votes:
+                if vote.replaces:
+                    # What the prompt shows as corrected is not left standing beside it.
+                    beside = vote.answer.text in self._shown and vote.replaces.key == key
+                    repeats = language.repeats(key, vote.replaces.key, vote.answer.key)
+                    applies = like or (beside and (question is None or approved is None))
+                    if repeats and applies and vote.order > (approved or (-(2**63), 0)):
+                        against.append(vote)
+                elif vote.sign < 0 and vote.answer.key == key and like and approved is None:
+                    against.append(vote)
+        return max(against, key=lambda vote: (bool(vote.replaces), vote.order), default=None)
+
+    def _is_like(self, neighbour: Neighbour, question: Said | None) -> bool:
+        if question is None:
+            return False
+        cosine = overlap.rescaled(neighbour.vector @ question.vector, self._query.model.unrelated)
+        return bool(cosine >= corrections.LIKE_QUESTION) and not language.name_different_things(
+            neighbour.question.text, question.passage
+        )

@@ -1,0 +1,200 @@
+"""Puts a dump's entries into a database, leaving out what it already has."""
+
+import base64
+import heapq
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from langchain_memento.arguments import checks
+from langchain_memento.errors import InvalidValueError
+from langchain_memento.results import Scope
+from langchain_memento.store.dump import EVENT, JSON, MOMENTS, RATING, RECORD, TIMES, Entry
+from langchain_memento.store.rows import Fit, family
+from langchain_memento.store.transaction import Transaction, to_json
+
+
+@dataclass
+class _View:
+    """`events` has the numbers of those that it held before, by their content."""
+
+    entry: Entry
+    scope: Scope
+    view: int
+    was_empty: bool
+    events: dict[tuple[Any, ...], deque[int]]
+    counts: Counter[str] = field(default_factory=Counter)
+    window_starts: dict[str, int] = field(default_factory=dict)
+
+
+class DumpLoader:
+    """Takes entries in the dump's order. The database gives every row a new number."""
+
+    def __init__(self, transaction: Transaction) -> None:
+        self._db = transaction
+        self._views: dict[int, _View] = {}
+        self._pks: dict[int, int] = {}
+        self._taken: set[int] = set()
+        self._seqs: dict[int, int] = {0: 0}
+        # What refers to the log waits for it. `_wanted` is a heap of those places in it.
+        self._wanted: list[int] = []
+        self._moments: list[tuple[int, dict[str, int]]] = []
+        self._ratings: list[tuple[int, int, Entry]] = []
+
+    def view(self, entry: Entry, scope: Scope) -> None:
+        view = self._db.made_view(scope)
+        events: dict[tuple[Any, ...], deque[int]] = defaultdict(deque)
+        query = f"SELECT seq, {', '.join(EVENT)} FROM events WHERE view = ? ORDER BY seq"
+        for seq, *content in self._db.run(query, (view,)):
+            events[tuple(content)].append(seq)
+        empty = not self._db.value("SELECT 1 FROM records WHERE view = ? LIMIT 1", view)
+        self._views[entry["view"]] = _View(entry, scope, view, empty, events)
+        heapq.heappush(self._wanted, entry["horizon"])
+
+    def record(self, entry: Entry) -> None:
+        into, retired = self._views[entry["view"]], entry["retired"] is not None
+        pk = self._held(into.view, entry)
+        into.counts["records" if pk is None else "skipped"] += 1
+        moments = {}
+        if pk is None:
+            pk = self._insert(into, entry)
+            moments = {name: entry[name] for name in MOMENTS if entry[name] is not None}
+        elif retired and self._is_live(pk):  # a later dump of a memory that is already here
+            self._db.run("UPDATE records SET retired = 0 WHERE pk = ?", (pk,))
+            self._db.replace_vectors(pk, {})
+            self._db.bury(pk, 0)
+            moments = {"retired": entry["retired"]}
+        self._pks[entry["ref"]] = pk
+        self._taken.add(pk)
+        ratings = self._new_ratings(pk, entry["ratings"])
+        if (moments or ratings) and self._is_live(pk):
+            vectors = {part: base64.b64decode(data) for part, data in entry["vectors"].items()}
+            self._db.set_vectors(pk, {p: np.frombuffer(v, "<f4") for p, v in vectors.items()})
+            self._db.touch(pk)
+        if entry["ref"] <= into.entry["cleared_windows"].get(entry["session"], 0):
+            into.window_starts[entry["session"]] = pk
+        into.counts["ratings"] += len(ratings)
+        self._moments += [(pk, moments)] * bool(moments)
+        self._ratings += [(rating["seq"], pk, rating) for rating in ratings]
+        for seq in (*moments.values(), *(rating["seq"] for rating in ratings)):
+            heapq.heappush(self._wanted, seq)
+
+    def _held(self, view: int | None, entry: Entry) -> int | None:
+        """The record here of this id and content. An id that was used again has several."""
+        same = "SELECT pk FROM records WHERE view = ? AND id = ? AND digest = ? AND retired"
+        query = f"{same} IS NULL UNION ALL {same} IS NOT NULL"  # each half has its own index
+        found = self._db.column(query, *(view, entry["id"], entry["digest"]) * 2)
+        return min(set(found) - self._taken, default=None)
+
+    def _is_live(self, pk: int) -> bool:
+        return bool(self._db.value("SELECT 1 FROM records WHERE pk = ? AND retired IS NULL", pk))
+
+    def _insert(self, into: _View, entry: Entry) -> int:
+        live = "SELECT pk FROM records WHERE view = ? AND retired IS NULL"
+        if entry["retired"] is None:
+            if self._db.value(f"{live} AND id = ?", into.view, entry["id"]):
+                raise InvalidValueError(
+                    f"the id {entry['id']!r} is already used here for other content;"
+                    " forget that record, or import into another file or user"
+                )
+            keyed = (into.view, entry["kind"], entry["key"])
+            if older := self._db.value(f"{live} AND kind = ? AND key = ?", *keyed):
+                self._db.retire(older, "UPDATE", "import")
+        return self._add(
+            "records",
+            _stored(entry, RECORD),
+            view=into.view,
+            family=family(entry["kind"]),
+            revision=0,
+            retired=None if entry["retired"] is None else 0,
+        )
+
+    def _add(self, table: str, values: Entry, **more: object) -> int:
+        row = values | more
+        statement = f"INSERT INTO {table} ({', '.join(row)}) VALUES (?{', ?' * (len(row) - 1)})"
+        return self._db.insert_row(statement, tuple(row.values()))
+
+    def _new_ratings(self, pk: int, ratings: list[Entry]) -> list[Entry]:
+        query = f"SELECT {', '.join(RATING)} FROM ratings WHERE record = ?"
+        held = set(self._db.run(query, (pk,)))
+        return [one for one in ratings if tuple(_stored(one, RATING).values()) not in held]
+
+    def outside(self, entry: Entry, tenant: str) -> None:
+        if pk := self._held(self._db.view(Scope(tenant, shared=True)), entry):
+            self._pks[entry["ref"]] = pk
+
+    def link(self, entry: Entry) -> None:
+        source, target = self._pks.get(entry["source"]), self._pks.get(entry["target"])
+        if source and target and target not in self._db.targets(source, entry["relation"]):
+            self._db.link(source, entry["relation"], target, entry["details"])
+            self._db.touch(source)
+
+    def event(self, entry: Entry) -> None:
+        if into := self._views.get(entry["view"]):
+            self._pass(entry["seq"])
+            values = _stored(entry, EVENT)
+            held = into.events.get(tuple(values.values()))
+            self._seqs[entry["seq"]] = (
+                held.popleft()
+                if held
+                else self._add(
+                    "events", values, view=into.view, record=self._pks.get(entry["record"])
+                )
+            )
+
+    def _pass(self, end: float) -> None:
+        """Keep a place in the order for each earlier event that had been pruned from the log."""
+        while self._wanted and self._wanted[0] < end:
+            if (seq := heapq.heappop(self._wanted)) not in self._seqs:
+                view = next(iter(self._views.values())).view
+                blank = {"view": view, "at": 0, "type": "", "reason": "", "details": ""}
+                self._seqs[seq] = self._add("events", blank)
+                self._db.run("DELETE FROM events WHERE seq = ?", (self._seqs[seq],))
+
+    def finish(self) -> dict[Scope, Counter[str]]:
+        """Returns each view's new `records` and `ratings`, and the records `skipped`."""
+        self._pass(float("inf"))
+        for pk, moments in self._moments:
+            changes = ", ".join(f"{name} = ?" for name in moments)
+            values = (*(self._seqs[seq] for seq in moments.values()), pk)
+            self._db.run(f"UPDATE records SET {changes} WHERE pk = ?", values)
+        for seq, pk, rating in self._ratings:
+            self._add("ratings", _stored(rating, RATING), seq=self._seqs[seq], record=pk)
+        for into in self._views.values():
+            self._finish_view(into)
+        return {into.scope: into.counts for into in self._views.values()}
+
+    def _finish_view(self, into: _View) -> None:
+        run, entry, counts = self._db.run, into.entry, into.counts
+        for session, last in into.window_starts.items():
+            where, place = "WHERE view = ? AND session = ?", (into.view, session)
+            before = self._db.value(f"SELECT last FROM cleared_windows {where}", *place) or 0
+            run(f"DELETE FROM cleared_windows {where}", place)
+            run("INSERT INTO cleared_windows VALUES (?, ?, ?)", (*place, max(before, last)))
+        if not (counts["records"] or counts["ratings"]):
+            return
+        added = (counts["ratings"], counts["records"])
+        if into.was_empty:
+            added = (entry["ratings"], entry["unconsolidated"])
+            horizon = self._seqs[entry["horizon"]]
+            run("UPDATE views SET horizon = ? WHERE view = ?", (horizon, into.view))
+            if entry["fit"]:
+                self._db.set_fit(into.scope, Fit(**entry["fit"]))
+        run(
+            "UPDATE views SET ratings = ratings + ?, unconsolidated = unconsolidated + ?"
+            " WHERE view = ?",
+            (*added, into.view),
+        )
+        self._db.log_view(into.scope, "UPDATE", "import", records=counts["records"])
+
+
+def _stored(entry: Entry, names: Sequence[str]) -> Entry:
+    def stored(name: str, value: Any) -> Any:
+        if value is not None and name in TIMES:
+            return checks.moment(value)
+        return to_json(value) if name in JSON else value
+
+    return {name: stored(name, entry[name]) for name in names}

@@ -1,0 +1,1 @@
+"""All that only PostgreSQL needs. This file imports nothing, because psycopg is optional."""

@@ -1,0 +1,123 @@
+"""Holds each view to the retention policy, inside the transaction that changed it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from langchain_memento.arguments import checks
+from langchain_memento.arguments.retention import CRITICAL
+from langchain_memento.errors import InvalidValueError
+from langchain_memento.results import Scope, Usage
+from langchain_memento.store.rows import Relation, Row
+from langchain_memento.store.transaction import Transaction
+
+_SHORT = "view = ? AND tier = 'short' AND retired IS NULL"
+_ORDERS = {"fifo": "pk", "lru": "used", "lfu": "uses, used", "importance": "importance, used"}
+_SLACK = 8  # a log may run over by an eighth, so that finding its cut costs little for each event
+
+
+def settle(transaction: Transaction) -> None:
+    policy = transaction.retention
+    for view, pks in transaction.inserted.items():
+        transaction.run(
+            "UPDATE views SET unconsolidated = unconsolidated + ? WHERE view = ?", (len(pks), view)
+        )
+        if policy.capacity is not None:
+            _make_room(transaction, view, pks, policy.capacity)
+    if policy.max_events is not None or policy.max_event_age is not None:
+        for view, count in transaction.logged.items():
+            _prune(transaction, view, _cut(transaction, view, count))
+
+
+def promote(transaction: Transaction, pk: int, reason: str) -> None:
+    transaction.run("UPDATE records SET tier = 'long' WHERE pk = ?", (pk,))
+    transaction.touch(pk)
+    transaction.log_record(pk, "PROMOTE", reason)
+
+
+def decay(transaction: Transaction, row: Row, importance: float, as_of: int) -> None:
+    transaction.run(
+        "UPDATE records SET importance = ?, fresh = ? WHERE pk = ?", (importance, as_of, row.pk)
+    )
+    transaction.touch(row.pk)
+    transaction.log_record(row.pk, "UPDATE", "decay", was=row.importance)
+
+
+def _make_room(transaction: Transaction, view: int, new: list[int], capacity: int) -> None:
+    """What was just written goes last, whatever the policy: it has had no chance to be used."""
+
+    def excess() -> int:
+        return (
+            int(transaction.value(f"SELECT count(*) FROM records WHERE {_SHORT}", view)) - capacity
+        )
+
+    if excess() <= 0:
+        return
+    policy, scope = transaction.retention, transaction.scope_of(view)
+    transaction.remove_expired(scope)
+    if policy.long_term:
+        query = f"SELECT pk FROM records WHERE {_SHORT} AND importance >= ?"
+        for pk in transaction.column(query, view, CRITICAL):
+            promote(transaction, pk, "critical")
+    over = max(excess(), 0)
+    if callable(policy.eviction):
+        name, victims = "custom", _by_users_rule(transaction, scope, policy.eviction, new[0])
+    else:
+        name = policy.eviction
+        query = f"SELECT pk FROM records WHERE {_SHORT} ORDER BY pk >= ?, {_ORDERS[name]} LIMIT ?"
+        victims = transaction.column(query, view, new[0], over)
+    newcomer = transaction.value("SELECT id FROM records WHERE pk = ?", new[0])
+    for pk in victims:
+        if over <= 0:
+            break
+        over -= transaction.retire(pk, "EVICT", "capacity", policy=name, made_room_for=newcomer)
+
+
+def _by_users_rule(
+    transaction: Transaction, scope: Scope, rule: Callable[[Usage], Any], first_new: int
+) -> list[int]:
+    rows = transaction.rows(scope, "tier = 'short'", [])
+    try:
+        rows.sort(key=lambda r: (r.pk >= first_new, rule(Usage(r.record(), r.uses, r.used))))
+    except Exception as error:
+        raise InvalidValueError(
+            f"the eviction function failed, so nothing was written: {error!r}"
+        ) from error
+    return [row.pk for row in rows]
+
+
+def _cut(transaction: Transaction, view: int, logged: int) -> int:
+    """The last event that the log should no longer hold, or 0."""
+    policy, cut = transaction.retention, 0
+    if policy.max_events is not None:
+        unpruned = logged + transaction.value("SELECT unpruned FROM views WHERE view = ?", view)
+        if unpruned * _SLACK >= policy.max_events:
+            unpruned = 0
+            query = "SELECT seq FROM events WHERE view = ? ORDER BY seq DESC LIMIT 1 OFFSET ?"
+            cut = transaction.value(query, view, policy.max_events) or 0
+        transaction.run("UPDATE views SET unpruned = ? WHERE view = ?", (unpruned, view))
+    if policy.max_event_age is not None:
+        oldest = transaction.now - checks.duration("max_event_age", policy.max_event_age)
+        query = "SELECT seq FROM events WHERE view = ? AND at >= ? ORDER BY seq LIMIT 1"
+        kept = transaction.value(query, view, oldest) or 0
+        query = "SELECT max(seq) FROM events WHERE view = ? AND seq < ?"
+        cut = max(cut, transaction.value(query, view, kept) or 0)
+    return cut
+
+
+def _prune(transaction: Transaction, view: int, cut: int) -> None:
+    if not cut:
+        return
+    run = transaction.run
+    # A record whose text stands in another stays, so that forgetting it still reaches that one.
+    run(
+        "DELETE FROM records WHERE view = ? AND retired <= ?"
+        " AND NOT EXISTS (SELECT 1 FROM links WHERE target = pk AND relation = ?)",
+        (view, cut, Relation.COPY_OF),
+    )
+    query = "SELECT max(revision) FROM tombstones WHERE view = ? AND seq <= ?"
+    run(
+        "UPDATE views SET horizon = ?, pruned = coalesce(?, pruned) WHERE view = ?",
+        (cut, transaction.value(query, view, cut), view),
+    )
+    for table in ("tombstones", "events"):
+        run(f"DELETE FROM {table} WHERE view = ? AND seq <= ?", (view, cut))

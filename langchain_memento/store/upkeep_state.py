@@ -1,0 +1,79 @@
+"""What upkeep has yet to do, kept with the records so that it resumes after a crash."""
+
+from collections.abc import Iterable
+
+from langchain_memento.results import Scope
+from langchain_memento.store.database import NO_LIMIT
+from langchain_memento.store.rows import Relation, Row
+from langchain_memento.store.snapshot import LIVE, PAGE, Snapshot
+from langchain_memento.store.transaction import Transaction
+
+_PENDING = "kind = 'turn' AND flushed = 0"
+
+
+def pending(snapshot: Snapshot, scope: Scope, after: Row | None) -> list[Row]:
+    """The next turns that `flush` has not read, in order of time."""
+    position = (after.at, after.pk) if after else (-(2**63), 0)
+    where, order = f"{_PENDING} AND (at, pk) > (?, ?)", f"at, pk LIMIT {PAGE}"
+    return snapshot.rows(scope, where, position, order=order)
+
+
+def count_pending(snapshot: Snapshot, scope: Scope, limit: int = NO_LIMIT) -> int:
+    query = f"SELECT 1 FROM records WHERE view = ? AND {LIVE} AND {_PENDING} LIMIT ?"
+    arguments = (snapshot.view(scope), snapshot.now, limit)
+    return int(snapshot.value(f"SELECT count(*) FROM ({query}) listed", *arguments))
+
+
+def turn_before(snapshot: Snapshot, turn: Row) -> Row | None:
+    where = "kind = 'turn' AND session = ? AND (at, pk) < (?, ?)"
+    arguments = [turn.session, turn.at, turn.pk]
+    found = snapshot.rows(turn.scope, where, arguments, order="at DESC, pk DESC LIMIT 1")
+    return next(iter(found), None)
+
+
+def mark_flushed(transaction: Transaction, pk: int) -> bool:
+    """False if the turn has gone, or another flush has read it."""
+    query = f"UPDATE records SET flushed = 1 WHERE pk = ? AND {_PENDING} AND {LIVE}"
+    return bool(transaction.run(query, (pk, transaction.now)).rowcount)
+
+
+def mark_consolidated(transaction: Transaction, scope: Scope) -> None:
+    query = "UPDATE views SET unconsolidated = 0 WHERE view = ?"
+    transaction.run(query, (transaction.view(scope),))
+
+
+def everything(snapshot: Snapshot, scope: Scope) -> list[Row]:
+    """All but a LangGraph store's items and a table's rows, oldest first. Cases have vectors."""
+    rows = snapshot.rows(scope, "family = 'case'", [], vectors=True)
+    rows += snapshot.rows(scope, "family IN ('turn', 'note')", [])
+    return sorted(rows, key=lambda row: (row.at, row.pk))
+
+
+def latest_rated(snapshot: Snapshot, scope: Scope, limit: int) -> list[Row]:
+    """With their vectors, the last to be rated first."""
+    where = "family = 'case' AND EXISTS (SELECT 1 FROM ratings WHERE record = pk)"
+    rows = snapshot.rows(scope, where, [], order=f"revision DESC LIMIT {limit:d}", vectors=True)
+    return sorted(rows, key=lambda row: row.rated, reverse=True)
+
+
+def tied_to_other_views(snapshot: Snapshot, scope: Scope) -> set[int]:
+    """Published copies, overriding cases, and the shared cases that they override."""
+    query = "SELECT pk FROM records JOIN links ON {} = pk WHERE view = ? AND relation IN (?, ?)"
+    view, overrides = snapshot.view(scope), Relation.OVERRIDES
+    return {
+        *snapshot.column(query.format("source"), view, overrides, Relation.COPY_OF),
+        *snapshot.column(query.format("target"), view, overrides, overrides),
+    }
+
+
+def unchanged(snapshot: Snapshot, rows: Iterable[Row]) -> bool:
+    query = f"SELECT revision FROM records WHERE pk = ? AND {LIVE}"
+    return all(snapshot.value(query, row.pk, snapshot.now) == row.revision for row in rows)
+
+
+def has_summaries(snapshot: Snapshot, scope: Scope) -> bool:
+    query = (
+        "SELECT 1 FROM records JOIN links ON target = pk AND relation = 'summarises'"
+        " WHERE view = ? AND retired IS NOT NULL LIMIT 1"
+    )
+    return bool(snapshot.value(query, snapshot.view(scope)))

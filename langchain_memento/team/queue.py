@@ -1,0 +1,97 @@
+"""Orders unrated answers by how sure memory is of them."""
+
+import threading
+import time
+from dataclasses import dataclass, replace
+
+from langchain_memento import language
+from langchain_memento.engine.engine import Engine
+from langchain_memento.ranking import overlap
+from langchain_memento.recall.cases import RankedCases
+from langchain_memento.recall.query import Query, Topic, embedded
+from langchain_memento.results import Recalled, Record, Scope
+from langchain_memento.store import overview
+from langchain_memento.store.rows import Relation, Row
+
+_PAGE = 8
+_SECONDS_A_REQUEST = 0.15
+
+
+@dataclass(frozen=True)
+class Unrated:
+    """`best` is memory's own answer now, and `before` the turns that a follow-up refers to."""
+
+    record: Record
+    sureness: float
+    best: Recalled | None
+    before: list[Record]
+
+
+@dataclass(frozen=True)
+class Page:
+    """The least sure `answers` among the `weighed`, of `total` unrated."""
+
+    answers: list[Unrated]
+    weighed: int
+    total: int
+
+
+class Queue:
+    """Weighing an answer takes a recall, so each request weighs some more, newest first.
+
+    It keeps only numbers between requests, so it holds no text of an erased user.
+    """
+
+    def __init__(self, engine: Engine, scope: Scope) -> None:
+        self._engine, self._scope = engine, scope
+        self._sureness: dict[int, float] = {}
+        self._fresh: set[int] = set()  # weighed since the last rating
+        self._ratings = 0
+        self._lock = threading.Lock()
+
+    def page(self) -> Page:
+        with self._lock:
+            with self._engine.store.read() as snapshot:
+                pks = overview.unrated(snapshot, self._scope)
+                ratings = sum(snapshot.state(view).ratings for view in self._scope.visible)
+            if ratings != self._ratings:
+                self._ratings, self._fresh = ratings, set()
+            known = self._sureness = {pk: self._sureness[pk] for pk in pks if pk in self._sureness}
+            pks.sort(reverse=True)
+            pks.sort(key=lambda pk: known.get(pk, -1))
+            deadline = time.monotonic() + _SECONDS_A_REQUEST
+            for pk in (pk for pk in pks if pk not in self._fresh):
+                self._weigh(pk)
+                if time.monotonic() > deadline:
+                    break
+            first = sorted((pk for pk in pks if pk in known), key=known.__getitem__)[:_PAGE]
+            answers = sorted(filter(None, map(self._weigh, first)), key=lambda one: one.sureness)
+            return Page(answers, len(known), len(pks))
+
+    def _weigh(self, pk: int) -> Unrated | None:
+        scope = self._scope
+        with self._engine.store.read() as snapshot:
+            found = snapshot.by_pk(scope, [pk])
+            before = snapshot.by_pk(scope, snapshot.targets(pk, Relation.FOLLOWS))
+        if not found:
+            return None  # forgotten meanwhile
+        (row,) = found
+        text, vector = row.body["input"], row.vectors["input"][0]
+        topic = Topic(before) if before else None
+        query = replace(embedded(self._engine, scope, text, vector, None, {}), topic=topic)
+        best = next(iter(RankedCases(self._engine, query, 1).best(1, 0.0)), None)
+        sureness = (best.confidence or 0.0) * self._agreement(row, best, query) if best else 0.0
+        self._sureness[pk] = sureness
+        self._fresh.add(pk)
+        return Unrated(row.record(), sureness, best, [turn.record() for turn in before])
+
+    def _agreement(self, row: Row, best: Recalled, query: Query) -> float:
+        if language.answer_key(row.body["output"]) == language.answer_key(best.answer or ""):
+            return 1.0
+        with self._engine.store.read() as snapshot:
+            case = snapshot.visible(self._scope, best.record.id, vectors=True)
+        if case is None:
+            return 0.0
+        cosine = case.vectors.get("correction", case.vectors["output"]) @ row.vectors["output"][0]
+        # Halved, as embeddings cannot tell "$5" from "$8": other words are never as sure.
+        return float(overlap.rescaled(cosine, query.model.unrelated).clip(0, 1)[0]) / 2

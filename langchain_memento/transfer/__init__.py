@@ -1,0 +1,1 @@
+"""Moves a whole memory to another database or embedding model."""

@@ -1,0 +1,52 @@
+"""Moves a database to another embedding model."""
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+from langchain_core.embeddings import Embeddings
+
+from langchain_memento.errors import InvalidValueError
+from langchain_memento.index.indexes import remove_saved
+from langchain_memento.models.embeddings import Embedder
+from langchain_memento.recall.query import Topic
+from langchain_memento.results import Scope
+from langchain_memento.store.database import is_postgres
+from langchain_memento.store.postgres import address
+from langchain_memento.store.rows import Relation
+from langchain_memento.store.store import Store
+from langchain_memento.store.transaction import Transaction
+from langchain_memento.writing.writer import embed
+
+
+def reembed(location: str | os.PathLike[str], embeddings: Embeddings | None) -> None:
+    """One transaction, so a failure leaves the file on its old model."""
+    embedder = Embedder(embeddings)
+    if not is_postgres(location) and not Path(location).expanduser().is_file():
+        raise InvalidValueError(f"there is no database at {address.shown(location)} to re-embed")
+    store = Store(location)
+    try:
+        signature = embedder.signature(None)
+        with store.write() as transaction:
+            transaction.set_setting("embedder", asdict(signature))
+            for scope in (scopes := transaction.scopes()):
+                reembed_view(transaction, embedder, scope)
+        remove_saved(store, set(scopes))
+    finally:
+        store.close()
+
+
+def reembed_view(transaction: Transaction, embedder: Embedder, scope: Scope) -> None:
+    transaction.remove_expired(scope)
+    transaction.drop_fit(scope)
+    transaction.drop_indexes(scope)
+    transaction.log_view(scope, "UPDATE", "reembed")
+    follow_ups, last = [], None
+    while rows := transaction.page(scope, None, last):
+        for row, vectors in zip(rows, embed(embedder, rows), strict=True):
+            transaction.replace_vectors(row.pk, vectors)
+        follow_ups += [row.pk for row in rows if row.body.get("follow_up")]
+        last = rows[-1]
+    for pk in follow_ups:
+        if turns := transaction.by_pk(scope, transaction.targets(pk, Relation.FOLLOWS)):
+            transaction.set_vectors(pk, {"topic": Topic(turns).vector[None]})

@@ -1,0 +1,111 @@
+"""Runs upkeep when it is asked for, and by itself if the user opted in."""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+
+from langchain_memento.arguments import checks
+from langchain_memento.concurrency import forks
+from langchain_memento.concurrency.background import Background
+from langchain_memento.engine.engine import Engine
+from langchain_memento.errors import InvalidTypeError, InvalidValueError
+from langchain_memento.results import Consolidated, Flushed, Scope
+from langchain_memento.store import upkeep_state
+from langchain_memento.upkeep import consolidation
+from langchain_memento.upkeep.extraction import ChatModel
+from langchain_memento.upkeep.flushing import Flush
+from langchain_memento.upkeep.settings import AutoUpkeep, Topics
+
+_PAUSE_SECONDS = 60.0  # after a failure, so that a broken model is not called on every write
+
+
+def check(model: object, auto: AutoUpkeep | None) -> None:
+    if model is not None and not callable(getattr(model, "invoke", None)):
+        raise InvalidTypeError(f"llm must be a LangChain chat model, got {type(model).__name__}")
+    checks.instance("auto_upkeep", auto, AutoUpkeep)
+    if auto and auto.flush_after and model is None:
+        raise InvalidValueError("flush_after needs a chat model; pass llm= too")
+
+
+class Scheduler(forks.Aware):
+    """Has a worker of its own, so that a slow model holds up no refit."""
+
+    def __init__(
+        self, engine: Engine, model: "ChatModel | None", topics: Topics, auto: AutoUpkeep | None
+    ) -> None:
+        self._engine, self._model, self._topics = engine, model, topics
+        self._auto = auto or AutoUpkeep()
+        self._worker = Background(engine.background)
+        self._paused_until: dict[str, float] = {}
+        if auto:
+            engine.after_write = self._wrote
+        self._start()
+        super().__init__()
+
+    def in_child(self) -> None:
+        if not self._closed.is_set():
+            self._start()
+
+    def _start(self) -> None:
+        self._lock, self._closed = threading.Lock(), threading.Event()
+        self._last_write: dict[Scope, float] = {}
+        if self._auto.idle is not None:
+            seconds = checks.duration("idle", self._auto.idle) / 1e6
+            threading.Thread(None, self._watch, "memento-idle", [seconds], daemon=True).start()
+
+    def flush(self, scope: Scope, skip_unreadable: bool = False) -> Flushed:
+        return Flush(self._engine, scope, self._model, self._topics).run(skip_unreadable)
+
+    def consolidate(
+        self, scope: Scope, keep: float | None = None, dry_run: bool = False
+    ) -> Consolidated:
+        spare_pending = self._model is not None
+        return consolidation.consolidate(self._engine, scope, keep, dry_run, spare_pending)
+
+    def close(self) -> None:
+        self._closed.set()
+        self._worker.finish()
+
+    def _wrote(self, scope: Scope) -> None:
+        if self._auto.idle is not None:
+            with self._lock:
+                self._last_write[scope] = time.monotonic()
+        if self._auto.flush_after or self._auto.consolidate_after:
+            self._worker.submit("upkeep", scope, partial(self._past_a_size, scope))
+
+    def _watch(self, idle: float) -> None:
+        while not self._closed.wait(min(max(idle / 4, 0.01), 60)):
+            with self._lock:
+                quiet = [s for s, at in self._last_write.items() if time.monotonic() - at >= idle]
+                for scope in quiet:
+                    del self._last_write[scope]
+                    self._worker.submit("idle upkeep", scope, partial(self._when_idle, scope))
+
+    def _past_a_size(self, scope: Scope) -> None:
+        turns, records = self._auto.flush_after, self._auto.consolidate_after
+        with self._engine.store.read() as snapshot:
+            pending = upkeep_state.count_pending(snapshot, scope, turns or 0)
+            written = snapshot.state(scope).unconsolidated
+        if turns and pending >= turns:
+            self._attempt("flush", scope, self.flush)
+        if records and written >= records:
+            self._attempt("consolidate", scope, self.consolidate)
+
+    def _when_idle(self, scope: Scope) -> None:
+        if self._model is not None:
+            self._attempt("flush", scope, self.flush)
+        self._attempt("consolidate", scope, self.consolidate)
+
+    def _attempt(self, name: str, scope: Scope, job: Callable[[Scope], object]) -> None:
+        now = time.monotonic()
+        self._paused_until = {key: end for key, end in self._paused_until.items() if end > now}
+        if (key := f"{name} {scope}") in self._paused_until:
+            return
+        try:
+            job(scope)
+        except Exception as error:  # noqa: BLE001 - there is no caller to raise it to
+            self._paused_until[key] = time.monotonic() + _PAUSE_SECONDS
+            self._engine.background.report(name, error)
+            with self._engine.store.write(scope) as transaction:
+                transaction.log_view(scope, "FAILURE", name, error=type(error).__name__)

@@ -1,0 +1,262 @@
+"""The write path: embed outside the lock, then commit everything at once."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from langchain_memento.arguments import checks
+from langchain_memento.engine import refit
+from langchain_memento.engine.engine import Engine
+from langchain_memento.errors import (
+    ErasedError,
+    InvalidTypeError,
+    InvalidValueError,
+    NotFoundError,
+    StorageError,
+)
+from langchain_memento.models.embeddings import Embedder, Vectors, gist
+from langchain_memento.recall.query import topic_of
+from langchain_memento.recall.reader import require
+from langchain_memento.results import Context, Scope
+from langchain_memento.store import removal, upkeep_state
+from langchain_memento.store.rows import Draft, Rating, Relation, Row
+from langchain_memento.store.snapshot import Snapshot
+from langchain_memento.store.transaction import Transaction
+from langchain_memento.writing import drafts, sharing
+
+_EMBEDDED = ("text", "input", "output")
+_MANY = 2048  # records, which a read would take a fifth of a second to index
+
+
+def embed(embedder: Embedder, records: Sequence[Draft | Row]) -> list[dict[str, Vectors]]:
+    """Each record's vectors, by part. A `text`, and each of an item's `texts`, goes in chunks."""
+    texts = [_texts(record) for record in records]
+    fields = [record.body.get("texts", []) for record in records]
+    said = [parts["text"] for parts in texts if "text" in parts] + list(chain(*fields))
+    chunks = dict(zip(said, embedder.chunks(said), strict=True))
+    rest = list({text: None for parts in texts for text in parts.values() if text not in chunks})
+    gists = dict(zip(rest, embedder.gists(rest), strict=True))
+
+    def vectors(part: str, text: str) -> Vectors:
+        if part == "text":
+            return chunks[text]
+        return gists[text] if text in gists else gist(chunks[text])
+
+    return [
+        {part: vectors(part, text) for part, text in parts.items()}
+        | ({"texts": np.concatenate([chunks[text] for text in listed])} if listed else {})
+        for parts, listed in zip(texts, fields, strict=True)
+    ]
+
+
+def _texts(record: Draft | Row) -> dict[str, str]:
+    texts = {part: text for part, text in record.body.items() if part in _EMBEDDED}
+    if record.rating and record.rating.correction:
+        texts["correction"] = record.rating.correction
+    return texts
+
+
+class Writer:
+    """One view's writes."""
+
+    def __init__(self, engine: Engine, scope: Scope) -> None:
+        self._engine, self._scope = engine, scope
+
+    @contextmanager
+    def transaction(self, *, upkeep: bool = False, tenant: bool = False) -> Iterator[Transaction]:
+        """For records that `embed` has prepared. Upkeep's own writes set off no more upkeep."""
+        with self._engine.store.write(self._scope, tenant=tenant) as transaction:
+            model = self._engine.claim(transaction)
+            transaction.remove_expired(self._scope)
+            yield transaction
+            written = transaction.state(self._scope).unconsolidated
+        if (written % _MANY) + sum(map(len, transaction.inserted.values())) >= _MANY:
+            self._engine.indexes.keep_up(self._scope, model.width)
+        if self._engine.after_write and not upkeep:
+            self._engine.after_write(self._scope)
+
+    def embed(self, new: Sequence[Draft], *, checked: bool = False) -> None:
+        """Inside a transaction, the model must have been `checked` by a call before it."""
+        if not checked:
+            self._engine.signature()
+        for draft, vectors in zip(new, embed(self._engine.embedder, new), strict=True):
+            draft.vectors = vectors
+
+    @staticmethod
+    def _is_new(snapshot: Snapshot, scope: Scope, draft: Draft) -> bool:
+        stored = snapshot.own(scope, draft.id)
+        if stored and stored.digest != draft.digest:
+            raise InvalidValueError(
+                f"the id {draft.id!r} is already used for other content; choose a new id"
+            )
+        return stored is None
+
+    def add(self, batch: Sequence[Draft], reason: str) -> list[str]:
+        with self._engine.store.read() as snapshot:
+            new = [draft for draft in batch if self._is_new(snapshot, self._scope, draft)]
+        if new:
+            self.embed(new)
+            with self.transaction() as transaction:
+                for draft in new:
+                    if self._is_new(transaction, self._scope, draft):
+                        transaction.insert(self._scope, draft, reason)
+        if any(draft.rating for draft in batch):
+            try:
+                refit.refit_if_due(self._engine, self._scope)
+            except StorageError as error:  # the cases are stored, so the caller must get their ids
+                self._engine.background.report("refitting", error)
+        return [draft.id for draft in batch]
+
+    def remember(self, fact: Draft, options: Mapping[str, Any]) -> str:
+        """Unless `options` say otherwise, a new value is as important as the one it supersedes."""
+        assert fact.key
+        self.embed([fact])
+        with self.transaction() as transaction:
+            current = transaction.keyed(self._scope, "fact", fact.key)
+            repeated = current and current.digest == fact.digest and current.expires == fact.expires
+            if current and repeated and options.get("id") is None:
+                return current.id
+            if current and options.get("importance") is None:
+                fact.importance = current.importance
+            if self._is_new(transaction, self._scope, fact):
+                transaction.insert(self._scope, fact, "remember")
+        return fact.id
+
+    def record(self, case: Draft, context: Context | None) -> str:
+        if context is not None and not isinstance(context, Context):
+            raise InvalidTypeError(
+                f"context must come from context(), got {type(context).__name__}"
+            )
+        scope, turns = self._scope, drafts.turns_of(case)
+        with self._engine.store.read() as snapshot:
+            epoch = self._epoch(snapshot, context)
+            if not self._is_new(snapshot, scope, case):
+                return case.id
+        self.embed([case, *turns])
+        with self.transaction() as transaction:
+            if transaction.state(scope).epoch != epoch:
+                raise ErasedError("this view was erased since it was read, so nothing was recorded")
+            if not self._is_new(transaction, scope, case):
+                return case.id
+            topic = topic_of(transaction, scope, case.session, case.body["input"])
+            if topic:
+                case.body["follow_up"], case.vectors["topic"] = True, topic.vector[None]
+            pk = transaction.insert(scope, case, "record")
+            for before in topic.turns if topic else ():
+                transaction.link(pk, Relation.FOLLOWS, before.pk)
+            for turn in turns:
+                transaction.link(transaction.insert(scope, turn, "record"), Relation.PART_OF, pk)
+            if context:
+                self._link_shown(transaction, pk, context)
+        return case.id
+
+    def _epoch(self, snapshot: Snapshot, context: Context | None) -> int:
+        if context is None or context._origin is None:
+            return snapshot.state(self._scope).epoch
+        scope, epoch = context._origin
+        if scope != self._scope:
+            raise InvalidValueError("context was read from another view; record it in that one")
+        return epoch
+
+    def _link_shown(self, transaction: Transaction, pk: int, context: Context) -> None:
+        recalled = (*context.cases, *context.notes, *context.turns)
+        shown = [one.record for one in recalled] + context.window
+        places = [(record.id, record.shared) for record in shown]
+        for rank, (id, shared) in enumerate([*places, *((id, False) for id in context._quoted)]):
+            if row := transaction.own(self._scope.visible[-shared], id):
+                # The answer's rating will say how well the first case's signals foretold it.
+                signals = None
+                if context.cases and rank == 0:
+                    first = context.cases[0]
+                    signals = {**first.signals, "confidence": first.confidence}
+                transaction.link(pk, Relation.WAS_SHOWN, row.pk, signals)
+
+    def rate(self, id: str, rating: Rating) -> None:
+        scope = self._scope
+        with self._engine.store.read() as snapshot:
+            _require_case(snapshot, scope, id)
+        vectors = {}
+        if rating.correction:
+            self._engine.signature()
+            vectors["correction"] = self._engine.embedder.gists([rating.correction])[0]
+        with self._engine.store.write(scope) as transaction:
+            if vectors:
+                self._engine.claim(transaction)
+            row = _require_case(transaction, scope, id)
+            pk = row.pk if row.scope == scope else sharing.override(transaction, scope, row)
+            by_a_person = row.pk == pk and row.rating and row.rating.source == "person"
+            if rating.source == "person" or not by_a_person:
+                transaction.set_vectors(pk, vectors)
+            transaction.rate(pk, rating, "feedback")
+            due = refit.is_due(transaction, scope)
+        if due:
+            self._refit_later(scope)
+
+    def _refit_later(self, scope: Scope) -> None:
+        job = partial(refit.refit_if_due, self._engine, scope)
+        self._engine.background.submit("refitting", scope, job)
+
+    def publish(
+        self, id: str, input: str | None, output: str | None, options: Mapping[str, Any]
+    ) -> str:
+        scope, shared = self._scope, self._scope.visible[-1]
+        self._engine.signature()
+        with self._engine.store.read() as snapshot:
+            source = _require_case(snapshot, scope, id)
+        draft, verbatim = sharing.published(self._engine.embedder, source, input, output, options)
+        with self.transaction(tenant=True) as transaction:
+            if not transaction.by_pk(scope, [source.pk]):
+                raise NotFoundError(f"the case {id!r} was removed while it was being published")
+            transaction.remove_expired(shared)
+            if self._is_new(transaction, shared, draft):
+                pk = transaction.insert(shared, draft, "publish")
+                for target in (source.pk, *transaction.targets(source.pk, Relation.COPY_OF)):
+                    if verbatim:
+                        transaction.link(pk, Relation.COPY_OF, target)
+        self._refit_later(shared)
+        return draft.id
+
+    def clear_window(self, session: str) -> None:
+        with self._engine.store.write(self._scope) as transaction:
+            transaction.clear_window(self._scope, session)
+
+    def forget(self, id: str) -> None:
+        scope, id = self._scope, checks.name("id", id)
+        with self._engine.store.read() as snapshot:
+            summarised = upkeep_state.has_summaries(snapshot, scope)
+        if summarised:
+            self._engine.signature()
+        with self._engine.store.write(scope, tenant=True) as transaction:
+            freed = removal.forget(transaction, scope, id)
+            if freed is None:
+                raise NotFoundError(
+                    f"{id!r} is a shared {require(transaction, scope, id).kind}, not this view's"
+                    " own; rate a case 0 to hide it here, or remove it with shared.forget"
+                )
+            # The summary that quoted it has gone, so the others that it stood for come back.
+            rows = transaction.by_pk(scope, freed, history=True)
+            for row, vectors in zip(rows, embed(self._engine.embedder, rows), strict=True):
+                removal.restore(transaction, row.pk, vectors)
+        self._engine.indexes.scrub(scope)
+
+    def erase(self, *, everyone: bool) -> None:
+        if not isinstance(everyone, bool):
+            raise InvalidTypeError(f"everyone must be True or False, got {everyone!r}")
+        with self._engine.store.write(self._scope, tenant=True) as transaction:
+            erased = removal.erase(transaction, self._scope, everyone=everyone)
+        self._engine.indexes.erase(erased)
+        if not everyone:
+            self._engine.indexes.scrub(self._scope)  # its published copies have gone too
+        self._engine.embedder.clear()
+        self._engine.store.purge()
+
+
+def _require_case(snapshot: Snapshot, scope: Scope, id: str) -> Row:
+    row = require(snapshot, scope, id, vectors=True)
+    if row.kind != "case":
+        raise InvalidValueError(f"{id!r} is a {row.kind}, not a case; pass the id from record()")
+    return row

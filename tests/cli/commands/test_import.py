@@ -1,0 +1,169 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from langchain_memento import Memento
+
+CLEAN = 'input,output,reward\nWhat is the fee?,"$8, or €7",1\nWhere is the café?,Upstairs,0.5\n'
+ROWS = [("What is the fee?", "$8, or €7", 1), ("Where is the café?", "Upstairs", 0.5)]
+BANK = Path(__file__).parents[4] / "shared" / "data" / "memento" / "memory.jsonl"
+
+
+def stored(kind="case"):
+    with Memento("memento.db") as memory:
+        return list(memory.records(kind=kind))
+
+
+def rows():
+    return [(case.input, case.output, case.reward) for case in stored()]
+
+
+def as_objects(*names):
+    return [dict(zip(names, row, strict=True)) for row in ROWS]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "encoding"),
+    [
+        ("clean.csv", CLEAN, "utf-8"),
+        ("excel.CSV", CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
+        ("windows.csv", CLEAN, "cp1252"),
+        ("old mac.csv", CLEAN.replace("\n", "\r"), "utf-8"),
+        (
+            "german.csv",
+            "sep=;\nOur FAQ;;\n;;\nQuestion; ANSWER ;Reward;\nWhat is the fee?;$8, or €7;TRUE;\n"
+            ";;;\n\nWhere is the café? ;Upstairs;0,5;\n",
+            "utf-8",
+        ),
+        (
+            "unicode.txt",
+            "\tReward\tOutput\tInput\n1\t100%\t$8, or €7\tWhat is the fee?\n"
+            "2\t50%\tUpstairs\tWhere is the café?",
+            "utf-16",
+        ),
+        (
+            "lines.jsonl",
+            "\n\n".join(map(json.dumps, as_objects("Input", "OUTPUT", "reward"))),
+            "utf-8",
+        ),
+        ("array.json", json.dumps(as_objects("case", "plan", "case_label"), indent=2), "utf-8-sig"),
+    ],
+)
+def test_files_as_people_save_them_give_the_same_cases(memento, write, name, text, encoding):
+    ran = memento("import", write(name, text, encoding))
+    assert (ran.status, ran.out) == (0, "Imported 2 cases.\n")
+    assert rows() == ROWS
+
+
+def test_flags_name_other_columns_and_the_rest_are_reported(memento, write):
+    write("a.csv", "Asked,Bot said,OK?,Better,Agent\nFee?,$5,no,$8,Jo\nHours?,9 to 5,,,Al\n")
+    refused = memento("import", "a.csv")
+    assert refused.status == 1
+    assert "asked, bot_said" in refused.err
+    assert "--input-column" in refused.err
+    flags = ["--input-column", "asked", "--output-column", "Bot Said", "--reward-column", "ok?"]
+    assert "no reward column" in memento("import", "a.csv", *flags[:5], "typo").err
+    ran = memento("import", "a.csv", *flags, "--correction-column", "better")
+    assert "Not read: the columns agent." in ran.err
+    assert "No reward in 1 row" in ran.err
+    assert [(case.reward, case.correction) for case in stored()] == [(0, "$8"), (1, None)]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.csv", 'Title\n\ninput,output\n"two\nlines",ok\nWhy?,\n', "line 6: its output is empty"),
+        ("a.csv", "input,output,reward\nq,a,1\nq,a,5\n", "line 3: reward must be between"),
+        ("a.csv", "input,output,reward\nq,a,nan\n", "line 2: reward must be between"),
+        ("a.csv", "input,output,reward\nq,a,maybe\n", "line 2: the reward 'maybe'"),
+        ("a.csv", "input,output\nq,a\nq,Yes, of course\n", "line 3: it has 3 cells"),
+        ("a.csv", 'input,output\nq,"never closed\nq,a\n', "line 2: a quote"),
+        ("a.csv", "input,output,Output\nq,a,b\n", "line 1: two columns"),
+        ("a.csv", "input,output\nq," + "a" * 2**21, "line 2: output is over the limit"),
+        ("a.csv", "input,output\n", "no rows"),
+        ("a.csv", "", "no rows"),
+        ("a.xlsx", "PK", "save its sheet as CSV"),
+        ("a.jsonl", '{"input": "q", "output": "a"}\n\n{"input": "q",\n', "starts on line 3"),
+        ("a.jsonl", '{"input": "q", "output": "a"}\n7\n', "line 2: a case is an object"),
+        ("a.json", '[\n{"input": "q", "output": "a"},\n{"input": "q"}\n]', "line 3: its output"),
+        ("a.json", "[" * 100_000, "starts on line 1"),
+        ("a.json", '[{"role": "user", "content": "Hi"},\n {"role": "user"}]', "line 2: a message"),
+        ("a.json", '{"messages": [{"role": "user", "content": "Hi"}, 3]}', "line 1, message 2"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_row_is_named_and_nothing_is_imported(memento, write, name, text, message):
+    ran = memento("import", write(name, text))
+    assert ran.status == 1
+    assert message in ran.err
+    assert not Path("memento.db").exists()
+
+
+def test_another_encoding_is_asked_for_and_then_read(memento, write):
+    write("a.csv", "input,output\nКак сбросить пароль?,Откройте настройки\n", "cp1251")  # noqa: RUF001
+    assert "--encoding" in memento("import", "a.csv", "--dry-run").err
+    assert memento("import", "a.csv", "--encoding", "nonsense").status == 1
+    memento("import", "a.csv", "--encoding", "cp1251")
+    assert rows()[0][1] == "Откройте настройки"
+
+
+def test_short_utf_8_is_never_taken_for_another_encoding(memento, write):
+    memento("import", write("a.csv", "input,output\n{x} €7,ok\n"))
+    assert rows()[0][0] == "{x} €7"
+
+
+def test_a_missing_file_is_named(memento):
+    assert memento("import", "no.csv").err == "error: no.csv: No such file or directory\n"
+
+
+def test_a_dry_run_stores_nothing_and_a_second_import_adds_only_what_is_new(memento, write):
+    write("a.csv", CLEAN + CLEAN.splitlines()[-1])
+    assert memento("import", "a.csv", "--dry-run", "--json").json["imported"] == 3
+    assert not Path("memento.db").exists()
+    memento("import", "a.csv")
+    again = memento("import", write("b.csv", f"{CLEAN}Hours?,9 to 5,1\n"), "--json").json
+    assert (again["imported"], again["skipped"], len(rows())) == (1, 2, 4)
+
+
+def test_chats_become_sessions_of_turns_once(memento, write):
+    first = [
+        {"role": "system", "content": "Be kind."},
+        {"role": "user", "content": "I live in Porto.", "timestamp": 1_600_000_000_000},
+        {"role": "assistant", "content": None, "tool_calls": []},
+        {"role": "assistant", "content": [{"type": "text", "text": "Noted."}, {"type": "image"}]},
+    ]
+    second = {"session_id": "s2", "messages": [{"Role": "Mei", "Content": "你好"}]}
+    assert "2 system, tool or textless" in memento("import", write("a.json", json.dumps(first))).err
+    both = "\n".join(map(json.dumps, [{"messages": first}, second]))
+    assert memento("import", write("b.jsonl", both), "--json").json["imported"] == 1
+    turns = stored("turn")
+    assert [(turn.speaker, turn.text) for turn in turns] == [
+        ("user", "I live in Porto."),
+        ("assistant", "Noted."),
+        ("Mei", "你好"),
+    ]
+    assert (turns[0].at.year, turns[0].session_id) == (2020, turns[1].session_id)
+    assert turns[2].session_id == "s2"
+
+
+@pytest.mark.skipif(not BANK.exists(), reason=f"{BANK} is not here")
+def test_the_memento_papers_case_bank_is_read_as_it_is(memento):
+    ran = memento("import", BANK, "--dry-run", "--json")
+    assert (ran.json["imported"], ran.err) == (1278, "")
+
+
+def test_an_export_replaces_only_an_export_and_imports_back(memento, write):
+    memento("import", write("a.csv", CLEAN), "--user", "ana")
+    for precious in ("a.csv", "memento.db"):
+        before = Path(precious).read_bytes()
+        assert memento("export", precious).status == 1
+        assert Path(precious).read_bytes() == before
+    for _ in range(2):
+        assert memento("export", "out/all.jsonl", "--json").json["records"] == 2
+    assert memento("export").out == Path("out/all.jsonl").read_text(encoding="utf-8")
+    assert memento("import", "out/all.jsonl", "--db", "new.db", "--dry-run").status == 0
+    assert not Path("new.db").exists()
+    assert memento("import", "out/all.jsonl", "--db", "new.db", "--json").json["imported"] == 2
+    search = ("search", "How much is the fee?", "--user", "ana", "--json")
+    assert memento(*search, "--db", "new.db").json == memento(*search).json != []

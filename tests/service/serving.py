@@ -1,0 +1,44 @@
+import os
+import shutil
+import threading
+from contextlib import contextmanager
+
+import httpx
+from playwright.sync_api import sync_playwright
+
+from langchain_memento.service.server import Server
+
+
+@contextmanager
+def serve(memory):
+    """Yields the page's address."""
+    with Server(memory, 0) as server:
+        thread = threading.Thread(target=server.run)
+        thread.start()
+        try:
+            yield server.url
+        finally:
+            server.stop()
+            thread.join()
+
+
+@contextmanager
+def browser():
+    """Yields a page."""
+    program = os.environ.get("CHROMIUM") or shutil.which("chromium")
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=program)
+        yield chromium.new_page(viewport={"width": 1440, "height": 900})
+        chromium.close()
+
+
+class Client(httpx.Client):
+    """Calls the page's routes as the page does."""
+
+    def __init__(self, url):
+        address = httpx.URL(url)
+        base = address.copy_with(query=None)
+        super().__init__(base_url=base, params=address.params, timeout=600, trust_env=False)
+
+    def ask(self, route, **parameters):
+        return self.get(f"/api/{route}", params=parameters).raise_for_status().json()

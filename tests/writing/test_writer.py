@@ -1,0 +1,157 @@
+import asyncio
+import time
+from datetime import UTC, datetime, timedelta, timezone
+
+import pytest
+
+from langchain_memento import Memento, MementoError
+from langchain_memento.engine import refit
+from langchain_memento.ranking import fitting
+from langchain_memento.recall.cases import parameters
+from langchain_memento.recall.query import prepare
+from langchain_memento.results import Scope
+
+PIN = "How do I reset my PIN?"
+
+
+def test_an_exchange_is_two_turns_and_an_unrated_case(memory):
+    case = memory.get(memory.record(PIN, "Call us.", metadata={"page": 1}))
+    assert (case.kind, case.input, case.output, case.reward) == ("case", PIN, "Call us.", None)
+    turns = [(t.speaker, t.text, t.case_id, t.metadata) for t in memory.records(kind="turn")]
+    assert turns == [
+        ("user", PIN, case.id, {"page": 1}),
+        ("assistant", "Call us.", case.id, {"page": 1}),
+    ]
+    assert memory.recall_cases(PIN, min_confidence=0) == []
+
+
+def test_a_bare_rating_leaves_a_correction_standing(memory):
+    case = memory.record(PIN, "Call us.")
+    memory.feedback(case, False, correction="Use the app.")
+    memory.feedback(case, 0.25, note="still wrong")
+    stored = memory.get(case)
+    assert (stored.reward, stored.correction, stored.note) == (0.25, "Use the app.", "still wrong")
+    assert memory.suggest(PIN).answer == "Use the app."
+
+
+def test_a_later_rating_replaces_an_earlier_one(memory):
+    case = memory.add_case(PIN, "Call us.")
+    assert memory.suggest(PIN).answer == "Call us."
+    memory.feedback(case, 0)
+    assert memory.suggest(PIN, min_confidence=0).answer is None
+
+
+@pytest.mark.parametrize("write", ["record", "add_case"])
+def test_a_retry_is_a_no_op_and_a_clash_an_error(memory, write):
+    getattr(memory, write)(PIN, "Call us.", id="one")
+    before = list(memory.events())
+    assert getattr(memory, write)(PIN, "Call us.", id="one") == "one"
+    with pytest.raises(ValueError, match="already used"):
+        getattr(memory, write)(PIN, "Write to us.", id="one")
+    assert list(memory.events()) == before
+
+
+def test_a_clash_within_a_batch_stores_nothing(memory):
+    with pytest.raises(ValueError, match="already used"):
+        memory.add_turns([{"text": "one", "id": "x"}, {"text": "two", "id": "x"}])
+    assert list(memory.records()) == []
+
+
+def test_a_failing_embedder_stores_nothing_and_a_retry_works(memory, toy):
+    batch = [{"input": f"question {n}", "output": "answer"} for n in range(5)]
+    toy.poison = "question 2"
+    with pytest.raises(MementoError, match="the service is down"):
+        memory.add_cases(batch)
+    assert list(memory.records()) == []
+    toy.poison = None
+    assert len(memory.add_cases(batch)) == memory.stats().cases == 5
+
+
+def test_no_stored_text_is_embedded_twice(path, toy):
+    with Memento(path, embeddings=toy) as memory:
+        case = memory.record(PIN, "Call us.")
+    with Memento(path, embeddings=toy) as memory:
+        memory.feedback(case, 0, correction="Use the app.")
+    with Memento(path, embeddings=toy) as memory:
+        memory.publish(case)
+        memory.context("reset my PIN")
+    assert [toy.seen.count(text) for text in (PIN, "Call us.", "Use the app.")] == [1, 1, 1]
+
+
+def test_times_are_kept_in_utc_and_in_order(memory):
+    tokyo = datetime(2023, 5, 1, 9, tzinfo=timezone(timedelta(hours=9)))
+    memory.add_turn("today")
+    memory.add_turns([{"text": text, "at": tokyo} for text in ("first", "second", "third")])
+    turns = list(memory.records())
+    assert [turn.text for turn in turns] == ["first", "second", "third", "today"]
+    assert (turns[0].at, turns[0].at.tzinfo) == (tokyo, UTC)
+    assert [m.content for m in memory.context("x").messages] == ["second", "third", "today"]
+
+
+def test_a_record_expires(memory):
+    case = memory.add_case(PIN, "Call us.", ttl=1)
+    assert memory.suggest(PIN).answer == "Call us."
+    time.sleep(1.05)
+    assert memory.suggest(PIN).answer is None
+    with pytest.raises(KeyError):
+        memory.get(case)
+    memory.add_turn("any later write")
+    assert [event.record_id for event in memory.events() if event.type == "EXPIRE"] == [case]
+
+
+def test_forgetting_takes_the_whole_exchange(memory):
+    memory.forget(memory.record(PIN, "Call us."))
+    assert list(memory.records()) == []
+
+
+def test_changing_a_result_does_not_change_the_memory(memory):
+    memory.add_case(PIN, "Call us.", metadata={"tags": ["a"]})
+    memory.recall_cases(PIN)[0].record.metadata["tags"].append("b")
+    assert memory.recall_cases(PIN)[0].record.metadata == {"tags": ["a"]}
+
+
+def test_the_log_is_in_order_and_holds_no_text(memory):
+    case = memory.add_case("secret question", "secret answer")
+    memory.recall_cases("secret question")
+    memory.feedback(case, 0, correction="secret fix", note="secret note")
+    memory.forget(case)
+    events = list(memory.events())
+    assert [e.type for e in events] == ["WRITE", "FEEDBACK", "READ", "FEEDBACK", "DELETE"]
+    assert events[2].details == {"ids": [case]}
+    assert "secret" not in repr(events)
+    assert list(memory.events(after=events[3].seq)) == events[4:]
+
+
+def test_records_and_events_pass_the_size_of_a_page(memory):
+    memory.add_turns({"text": f"turn {n}", "at": "2024-01-01"} for n in range(1100))
+    assert [turn.text for turn in memory.records()] == [f"turn {n}" for n in range(1100)]
+    assert len(list(memory.events())) == 1100
+
+
+async def test_the_async_twins_do_the_same(memory):
+    cases = await asyncio.gather(*(memory.arecord(PIN, "Call us.") for _ in range(4)))
+    await memory.afeedback(cases[0], 0, correction="Use the app.")
+    assert (await memory.asuggest(PIN)).answer == "Use the app."
+    assert await memory.arecall_cases(PIN) == memory.recall_cases(PIN)
+    assert await memory.arecall_turns(PIN) == memory.recall_turns(PIN)
+    assert await memory.acontext(PIN) == memory.context(PIN)
+
+
+def rate_many(memory):
+    for n in range(refit.FIRST_FIT):
+        memory.feedback(memory.record(f"topic{n % 3} question {n}", f"label{n % 3}"), 1)
+
+
+def test_feedback_refits_in_the_background_and_the_fit_is_kept(path, toy):
+    with Memento(path, embeddings=toy) as memory:
+        rate_many(memory.for_user("ana"))
+    with Memento(path, embeddings=toy) as memory:
+        assert parameters(prepare(memory._engine, Scope(user="ana"), "any", None, None)).labels
+        assert not parameters(prepare(memory._engine, Scope(user="ben"), "any", None, None)).labels
+
+
+def test_a_background_failure_is_visible(memory, monkeypatch):
+    monkeypatch.setattr(fitting, "fit", lambda *_: 1 / 0)
+    rate_many(memory)
+    memory._engine.background.finish()
+    assert "ZeroDivisionError" in memory.stats().background_error
