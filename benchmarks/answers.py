@@ -12,7 +12,7 @@ from benchmarks import data, harness, models
 from benchmarks.data import Example
 from benchmarks.harness import CachedEmbeddings, percent, progress
 from langchain_memento import Wording, with_memento
-from langchain_memento.memento import DEFAULT_K
+from langchain_memento.arguments.defaults import DEFAULT_K
 from langchain_memento.recall import prompt
 
 SYSTEM = (

@@ -6,8 +6,7 @@ The small local model cannot call tools. With no key, it learns from the correct
 from langchain.agents import create_agent
 from langchain_core.tools import tool
 
-from langchain_memento import Exchange, Memento, MementoMiddleware
-from langchain_memento.cli.models import chat_model
+from langchain_memento import Exchange, Memento, MementoMiddleware, chat_model
 
 BALANCES = {"checking": "$120", "savings": "$4,400"}
 

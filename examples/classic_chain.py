@@ -3,8 +3,7 @@
 from langchain_classic.chains import LLMChain
 from langchain_core.prompts import ChatPromptTemplate
 
-from langchain_memento import Memento, MementoMemory
-from langchain_memento.cli.models import chat_model
+from langchain_memento import Memento, MementoMemory, chat_model
 
 model = chat_model()  # or any LangChain chat model
 memory = Memento()  # give it a path to keep what it learns

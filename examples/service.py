@@ -17,8 +17,7 @@ from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel
 
-from langchain_memento import Memento, MementoError, with_memento
-from langchain_memento.cli.models import chat_model
+from langchain_memento import Memento, MementoError, chat_model, with_memento
 
 
 class Question(BaseModel):

@@ -3,8 +3,7 @@
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.prompts import ChatPromptTemplate
 
-from langchain_memento import Memento, with_memento
-from langchain_memento.cli.models import chat_model
+from langchain_memento import Memento, chat_model, with_memento
 
 model = chat_model()  # or any LangChain chat model
 memory = Memento()  # give it a path to keep what it learns

@@ -6,8 +6,7 @@ import sqlite3
 from langchain_core.messages import BaseMessage
 from langchain_core.prompts import ChatPromptTemplate
 
-from langchain_memento import Exchange, Memento, with_memento
-from langchain_memento.cli.models import chat_model
+from langchain_memento import Exchange, Memento, chat_model, with_memento
 
 SCHEMA = "CREATE TABLE orders (customer TEXT, cents INTEGER, state INTEGER)"
 shop = sqlite3.connect(":memory:")

@@ -1,5 +1,6 @@
 """LangChain memory that learns from feedback, without fine-tuning."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from langchain_memento.integrations.selector import MementoExampleSelector
     from langchain_memento.integrations.store import MementoStore as MementoStore
     from langchain_memento.integrations.tools import memento_tools
+    from langchain_memento.models.chat import chat_model
 
 # The adapters that need an extra are public too. They are left out so that `import *` works.
 __all__ = [
@@ -60,25 +62,39 @@ __all__ = [
     "Suggestion",
     "Usage",
     "Wording",
+    "chat_model",
     "memento_tools",
     "with_memento",
 ]
 
 # Imported at first use: LangChain's model classes can pull in transformers, and torch with it.
-_ADAPTERS = {
-    "Exchange": "calls",
-    "MementoExampleSelector": "selector",
-    "MementoMemory": "memory",
-    "MementoMiddleware": "middleware",
-    "MementoRetriever": "retriever",
-    "MementoStore": "store",
-    "memento_tools": "tools",
-    "with_memento": "runnable",
+_LAZY = {
+    "Exchange": "integrations.calls",
+    "MementoExampleSelector": "integrations.selector",
+    "MementoMemory": "integrations.memory",
+    "MementoMiddleware": "integrations.middleware",
+    "MementoRetriever": "integrations.retriever",
+    "MementoStore": "integrations.store",
+    "chat_model": "models.chat",
+    "memento_tools": "integrations.tools",
+    "with_memento": "integrations.runnable",
 }
+
+# Editors import a name from the module that defines it, so these earlier paths keep working.
+_EARLIER_PATHS = {
+    "embeddings": "models.embeddings",
+    "recall.reranker": "models.reranker",
+    "records": "results",
+    "retention": "arguments.retention",
+}
+for _earlier, _current in _EARLIER_PATHS.items():
+    _package, _, _name = f"{__name__}.{_earlier}".rpartition(".")
+    _module = sys.modules[f"{_package}.{_name}"] = import_module(f"{__name__}.{_current}")
+    setattr(sys.modules[_package], _name, _module)
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in _ADAPTERS:
+        if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.integrations.{_ADAPTERS[name]}"), name)
+        return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)

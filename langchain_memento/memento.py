@@ -10,6 +10,11 @@ from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, Ty
 from langchain_core.embeddings import Embeddings
 
 from langchain_memento.arguments import checks
+from langchain_memento.arguments.defaults import (
+    DEFAULT_K,
+    DEFAULT_MAX_TOKENS,
+    DEFAULT_MIN_CONFIDENCE,
+)
 from langchain_memento.arguments.retention import Retention
 from langchain_memento.audit import blame, diagnose_key, diagnose_query, log
 from langchain_memento.engine.engine import Engine, Reranker, Settings
@@ -45,10 +50,6 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 R = TypeVar("R")
-
-DEFAULT_K = 4
-DEFAULT_MIN_CONFIDENCE = 0.2
-DEFAULT_MAX_TOKENS = 2000
 
 
 def _twin(

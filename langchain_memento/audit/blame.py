@@ -2,9 +2,9 @@
 
 from langchain_memento.arguments import checks
 from langchain_memento.engine.engine import Engine
-from langchain_memento.recall.reader import require
 from langchain_memento.results import Blame, Scope
 from langchain_memento.store import history
+from langchain_memento.store.snapshot import require
 
 
 def blame(engine: Engine, scope: Scope, id: str) -> Blame:

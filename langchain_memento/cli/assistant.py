@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from langchain_memento.arguments import checks
-from langchain_memento.cli.models import failures
 from langchain_memento.errors import InvalidValueError, ModelError
 from langchain_memento.memento import Memento
+from langchain_memento.models.chat import failures
 from langchain_memento.results import Context, Recalled
 
 if TYPE_CHECKING:

@@ -21,9 +21,9 @@ from langchain_memento.cli.commands import (
     transfer,
     upkeep,
 )
+from langchain_memento.cli.files import read_text
 from langchain_memento.cli.options import with_groups
 from langchain_memento.errors import MementoError
-from langchain_memento.readers import files
 
 # A command is a function whose docstring is its help. See `options.with_groups`.
 COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
@@ -82,7 +82,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if Path(".env").is_file():
-            load_dotenv(stream=io.StringIO(files.read_text(Path(".env"))))
+            load_dotenv(stream=io.StringIO(read_text(Path(".env"))))
         # Loading a local model would draw its own bars and warnings over ours.
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,7 +16,7 @@ from langchain_memento.cli import models, terminal
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.memento import Memento
 from langchain_memento.models.embeddings import DEFAULT_MODEL
-from langchain_memento.store.store import Store
+from langchain_memento.transfer.reembed import stored_model
 
 _option = functools.partial(typer.Option, rich_help_panel="Memory")
 
@@ -69,8 +69,7 @@ class Common:
     def embedding_model(self) -> models.NamedEmbeddings:
         name = self.embeddings
         if name is None and self.exists:
-            with closing(Store(self.db)) as store, store.read() as snapshot:
-                name = (snapshot.setting("embedder") or {}).get("name")
+            name = stored_model(self.db)
         return models.NamedEmbeddings(name or DEFAULT_MODEL)
 
     def view(self, memory: Memento) -> Memento:

@@ -47,6 +47,11 @@ def note(text: str, end: str = "\n") -> None:
     print(safe(text), end=end, file=sys.stderr, flush=True)
 
 
+def notes(texts: Iterable[str]) -> None:
+    for text in texts:
+        note(text)
+
+
 def hide(key: str) -> None:
     """Keep a key out of error messages: a provider's refusal may quote it."""
     _keys.add(key)
@@ -97,16 +102,6 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -
     for row in rows:
         made.add_row(*(Text(safe(str(cell))) for cell in row))
     return made
-
-
-def brief(text: str, limit: int = 200) -> str:
-    """On one line, so that it cannot pass for another entry."""
-    line = " ".join(text.split())
-    return line if len(line) <= limit else f"{line[:limit]}…"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @contextmanager

@@ -6,16 +6,16 @@ from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 
+from langchain_memento.arguments.defaults import (
+    DEFAULT_K,
+    DEFAULT_MAX_TOKENS,
+    DEFAULT_MIN_CONFIDENCE,
+)
 from langchain_memento.errors import InvalidValueError, MissingExtraError
 from langchain_memento.integrations.calls import identity, values
 from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy
 from langchain_memento.integrations.calls.identity import ID_KEYS
-from langchain_memento.memento import (
-    DEFAULT_K,
-    DEFAULT_MAX_TOKENS,
-    DEFAULT_MIN_CONFIDENCE,
-    Memento,
-)
+from langchain_memento.memento import Memento
 
 try:
     from langchain_classic.base_memory import BaseMemory

@@ -9,16 +9,16 @@ from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, ToolMess
 from langchain_core.utils.utils import LC_AUTO_PREFIX, LC_ID_PREFIX
 from pydantic_core import to_jsonable_python
 
+from langchain_memento.arguments.defaults import (
+    DEFAULT_K,
+    DEFAULT_MAX_TOKENS,
+    DEFAULT_MIN_CONFIDENCE,
+)
 from langchain_memento.errors import MissingExtraError
 from langchain_memento.integrations import receipts
 from langchain_memento.integrations.calls import identity, placement, values
 from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy
-from langchain_memento.memento import (
-    DEFAULT_K,
-    DEFAULT_MAX_TOKENS,
-    DEFAULT_MIN_CONFIDENCE,
-    Memento,
-)
+from langchain_memento.memento import Memento
 
 try:
     from langchain.agents.middleware.types import (

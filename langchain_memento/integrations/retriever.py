@@ -11,9 +11,10 @@ from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever, RetrieverLike
 from langchain_core.runnables import RunnableConfig, ensure_config
 
+from langchain_memento.arguments.defaults import DEFAULT_K, DEFAULT_MIN_CONFIDENCE
 from langchain_memento.integrations.calls import identity, tracing
 from langchain_memento.integrations.calls.call import OnError, Policy
-from langchain_memento.memento import DEFAULT_K, DEFAULT_MIN_CONFIDENCE, Memento
+from langchain_memento.memento import Memento
 
 
 class MementoRetriever(BaseRetriever):

@@ -10,17 +10,17 @@ from langchain_core.runnables import AddableDict, Runnable, RunnableConfig
 from langchain_core.runnables.config import get_config_list
 from langchain_core.runnables.utils import ConfigurableFieldSpec
 
+from langchain_memento.arguments.defaults import (
+    DEFAULT_K,
+    DEFAULT_MAX_TOKENS,
+    DEFAULT_MIN_CONFIDENCE,
+)
 from langchain_memento.errors import InvalidTypeError, InvalidValueError
 from langchain_memento.integrations.calls import identity, placement, values
 from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy
 from langchain_memento.integrations.calls.identity import ID_KEYS
 from langchain_memento.integrations.calls.placement import FindQuestion, InKeys, InMessages
-from langchain_memento.memento import (
-    DEFAULT_K,
-    DEFAULT_MAX_TOKENS,
-    DEFAULT_MIN_CONFIDENCE,
-    Memento,
-)
+from langchain_memento.memento import Memento
 
 Output = TypeVar("Output")
 Configs = RunnableConfig | Sequence[RunnableConfig] | None

@@ -9,11 +9,12 @@ from typing import Any
 from langchain_core.example_selectors import BaseExampleSelector
 from langchain_core.prompts import StringPromptTemplate
 
+from langchain_memento.arguments.defaults import DEFAULT_K, DEFAULT_MIN_CONFIDENCE
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.integrations.calls import identity, tracing, values
 from langchain_memento.integrations.calls.call import OnError, Policy
 from langchain_memento.integrations.calls.identity import ID_KEYS
-from langchain_memento.memento import DEFAULT_K, DEFAULT_MIN_CONFIDENCE, Memento
+from langchain_memento.memento import Memento
 from langchain_memento.results import Recalled
 
 _Escapes = dict[int, str]

@@ -7,16 +7,16 @@ from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
 from langchain_memento import language
 from langchain_memento.arguments import checks
-from langchain_memento.errors import InvalidValueError, NotFoundError
-from langchain_memento.integrations.calls import identity
-from langchain_memento.integrations.calls.call import OnError, Policy
-from langchain_memento.memento import (
+from langchain_memento.arguments.defaults import (
     DEFAULT_K,
     DEFAULT_MAX_TOKENS,
     DEFAULT_MIN_CONFIDENCE,
-    Memento,
 )
-from langchain_memento.recall.prompt import cut
+from langchain_memento.errors import InvalidValueError, NotFoundError
+from langchain_memento.integrations.calls import identity
+from langchain_memento.integrations.calls.call import OnError, Policy
+from langchain_memento.language import cut
+from langchain_memento.memento import Memento
 from langchain_memento.results import Context
 
 _UNAVAILABLE = "Memory is unavailable just now; go on without it."

@@ -1,19 +1,15 @@
 """Reads cases from the rows of a user's file."""
 
-import functools
 import hashlib
 import json
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, NamedTuple
 
-import typer
-
-from langchain_memento.cli import terminal
-from langchain_memento.cli.terminal import brief, counted
 from langchain_memento.errors import InvalidValueError
+from langchain_memento.language import brief, counted
 from langchain_memento.readers import files, rewards
 from langchain_memento.writing import drafts
 
@@ -25,19 +21,23 @@ _KNOWN = {
     "correction": ("correction",),
 }
 
-_option = functools.partial(typer.Option, rich_help_panel="A file of cases")
+
+class Reading(NamedTuple):
+    """What a file holds, and notes for the user on how it was read."""
+
+    rows: list[dict[str, Any]]
+    notes: list[str]
 
 
 @dataclass(frozen=True)
 class Format:
-    input_column: Annotated[str | None, _option(help="The column of questions.")] = None
-    output_column: Annotated[str | None, _option(help="The column of answers.")] = None
-    reward_column: Annotated[str | None, _option(help="The column of ratings.")] = None
-    correction_column: Annotated[str | None, _option(help="The column of corrections.")] = None
-    default_reward: Annotated[
-        float, _option(min=0, max=1, help="For a row with none; 0.5 is neither good nor bad.")
-    ] = 1.0
-    encoding: Annotated[str | None, _option(help="Such as cp1252. By default, detected.")] = None
+    """How to read a file of cases. A column that is not named is found by its header."""
+
+    input_column: str | None = None
+    output_column: str | None = None
+    reward_column: str | None = None
+    correction_column: str | None = None
+    default_reward: float = 1.0
 
     def columns(self, present: Collection[str]) -> dict[str, str]:
         """Which of the `present` columns holds each field."""
@@ -59,9 +59,8 @@ class Format:
             and (field in ("input", "output") or getattr(self, f"{field}_column") is not None)
         ]
 
-    def values(self, path: Path) -> list[tuple[int, Any]]:
+    def values(self, path: Path, text: str) -> list[tuple[int, Any]]:
         """The file's rows or JSON values, each with its line."""
-        text = files.read_text(path, self.encoding)
         suffix = path.suffix.casefold()
         is_json = suffix in (".json", ".jsonl", ".ndjson") or (
             suffix not in (".csv", ".tsv") and text.lstrip().startswith(("{", "["))
@@ -84,7 +83,7 @@ class Format:
             )
 
 
-def read(values: Iterable[tuple[int, Any]], format: Format) -> list[dict[str, Any]]:
+def read(values: Iterable[tuple[int, Any]], format: Format) -> Reading:
     """`add_cases`'s dicts. An id follows from the content, so a second import adds nothing."""
     rows = [(line, _by_column(line, value)) for line, value in values]
     present = list({name: None for _, row in rows for name in row})
@@ -99,14 +98,15 @@ def read(values: Iterable[tuple[int, Any]], format: Format) -> list[dict[str, An
         content = digest(case)
         repeats[content] += 1  # a repeated row is another vote for its answer
         cases.append(case | {"id": digest([content, repeats[content]])})
+    notes = []
     if unused := [name for name in present if name and name not in columns.values()]:
-        terminal.note(f"Not read: the columns {brief(', '.join(unused))}.")
+        notes.append(f"Not read: the columns {brief(', '.join(unused))}.")
     if unrated:
-        terminal.note(
+        notes.append(
             f"No reward in {counted(unrated, 'row')}, so it is {format.default_reward:g} there;"
             " see --reward-column and --default-reward."
         )
-    return cases
+    return Reading(cases, notes)
 
 
 def _by_column(line: int, value: object) -> dict[str, Any]:

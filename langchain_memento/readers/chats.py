@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from langchain_memento.cli import terminal
 from langchain_memento.errors import InvalidValueError
+from langchain_memento.language import counted
 from langchain_memento.readers import files
-from langchain_memento.readers.cases import Format, digest
+from langchain_memento.readers.cases import Format, Reading, digest
 from langchain_memento.writing import drafts
 
 _NOT_SAID = ("system", "developer", "tool", "function")
@@ -23,7 +23,7 @@ def is_chat(first: object, format: Format) -> bool:
     return bool(names.keys() & {"role", "messages"}) and "input" not in format.columns(names)
 
 
-def read(values: Sequence[tuple[int, Any]]) -> list[dict[str, Any]]:
+def read(values: Sequence[tuple[int, Any]]) -> Reading:
     """`add_turns`'s dicts. Each conversation is a session, named by its id or its content."""
     turns, total = [], 0
     for name, messages in _conversations(values):
@@ -37,9 +37,10 @@ def read(values: Sequence[tuple[int, Any]]) -> list[dict[str, Any]]:
             for n, turn in enumerate(said)
         ]
         total += len(messages)
+    notes = []
     if left := total - len(turns):
-        terminal.note(f"Not read: {terminal.counted(left, 'system, tool or textless message')}.")
-    return list({turn["id"]: turn for turn in turns}.values())
+        notes.append(f"Not read: {counted(left, 'system, tool or textless message')}.")
+    return Reading(list({turn["id"]: turn for turn in turns}.values()), notes)
 
 
 def _conversations(values: Sequence[tuple[int, Any]]) -> list[tuple[str | None, list[_Message]]]:

@@ -3,20 +3,17 @@
 import csv
 import io
 import json
-import os
 import re
-import tempfile
 import unicodedata
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import chardet
 
-from langchain_memento.cli import terminal
 from langchain_memento.errors import InvalidValueError
 
 # Among all that the library knows, it takes a short Western file for a rare Mac or DOS one.
@@ -35,7 +32,8 @@ def place(where: object) -> Iterator[None]:
         raise InvalidValueError(f"{where}: {error}") from error
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
+def read_text(path: Path, encoding: str | None = None) -> tuple[str, list[str]]:
+    """Returns the file's text, and notes for the user on how it was read."""
     if path.suffix.casefold() in (".xlsx", ".xls", ".ods", ".numbers"):
         raise InvalidValueError(f"{path} is a workbook; save its sheet as CSV")
     data = path.read_bytes()
@@ -50,8 +48,8 @@ def read_text(path: Path, encoding: str | None = None) -> str:
             f"{path} cannot be read as {found or 'text'}; save it as UTF-8, or give --encoding"
         ) from error
     if not (encoding or text.isascii() or str(found).lower().startswith("utf")):
-        terminal.note(f"Reading {path} as {found}; if that is wrong, give --encoding.")
-    return text
+        return text, [f"Reading {path} as {found}; if that is wrong, give --encoding."]
+    return text, []
 
 
 def begins(path: Path, start: str) -> bool:
@@ -59,20 +57,6 @@ def begins(path: Path, start: str) -> bool:
         return False  # a pipe can be read only once
     with path.open("rb") as file:
         return start.encode() in file.read(len(start) + len(BOM_UTF8))
-
-
-@contextmanager
-def replacing(path: Path, start: str) -> Iterator[BinaryIO]:
-    """A file that appears whole or not at all. It may replace only one with the same `start`."""
-    if path.exists() and not (begins(path, start) or (path.is_file() and not path.stat().st_size)):
-        raise InvalidValueError(f"{path} already holds something else; choose another name")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".memento-", dir=path.parent) as folder:
-        with Path(folder, path.name).open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        Path(folder, path.name).replace(path)
 
 
 def json_values(text: str) -> Iterator[tuple[int, Any]]:

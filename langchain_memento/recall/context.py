@@ -180,7 +180,7 @@ class ContextBuilder:
                 break
 
     def _with_exchange(self, exchange: list[tuple[Row, str]], limit: int | None) -> _Draft:
-        added = [(row, _message(row, prompt.cut(text, limit))) for row, text in exchange]
+        added = [(row, _message(row, language.cut(text, limit))) for row, text in exchange]
         return replace(self._draft, window=added + self._draft.window)
 
     def _add_turns(self, hits: list[Hit], wrong_answers: WrongAnswers) -> None:
@@ -235,7 +235,7 @@ class ContextBuilder:
             (row.at, row.pk, row.id): prompt.turn_entry(
                 self._layout.wording,
                 row.body["speaker"],
-                prompt.cut(text, limit),
+                language.cut(text, limit),
                 to_datetime(row.at),
             )
             for row, text in lines

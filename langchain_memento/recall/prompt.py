@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 
 from langchain_memento.errors import InvalidValueError
+from langchain_memento.language import cut
 from langchain_memento.results import Recalled, Record
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
@@ -67,10 +68,6 @@ def _quoted(wording: Wording, text: str) -> str:
         text = re.sub(re.escape(line), "…", text, flags=re.IGNORECASE)
     text = text.replace("<|", "< |")  # a chat template's own marks, such as <|im_end|>
     return "\n  ".join(_CONTROL.sub("\ufffd", text).splitlines())
-
-
-def cut(text: str, limit: int | None) -> str:
-    return text if limit is None or len(text) <= limit else f"{text[:limit].rstrip()} …"
 
 
 def case_entry(wording: Wording, case: Recalled, limit: int | None = None) -> str:

@@ -4,35 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from langchain_memento import language
 from langchain_memento.arguments import checks
 from langchain_memento.engine.engine import Engine
+from langchain_memento.engine.topic import Topic, topic_of
 from langchain_memento.index.votes import with_topic
-from langchain_memento.models.embeddings import Signature, gist, unit
+from langchain_memento.models.embeddings import Signature
 from langchain_memento.results import Scope
 from langchain_memento.store.rows import Fit, Row, Vectors, ViewState
-from langchain_memento.store.snapshot import Snapshot
-
-_TURNS_BACK = 12
-
-
-@dataclass(frozen=True)
-class Topic:
-    """What a follow-up refers to: the last exchange, and the turns back to a full question."""
-
-    turns: list[Row]
-
-    @property
-    def vector(self) -> Vectors:
-        """The last turn counts double, since "yes please" answers that one."""
-        gists = [gist(turn.vectors["text"])[0] for turn in self.turns]
-        return unit(np.asarray(gists[-1] + unit(np.sum(gists[:-1] or gists, axis=0)) / 2))
-
-    @property
-    def text(self) -> str:
-        return " ".join(turn.body["text"][: language.CHUNK_CHARACTERS] for turn in self.turns)
 
 
 @dataclass(frozen=True)
@@ -58,18 +37,6 @@ class Query:
     @property
     def with_topic(self) -> Vectors:
         return with_topic(self.vector, self.topic.vector) if self.topic else self.vector
-
-
-def topic_of(snapshot: Snapshot, scope: Scope, session: str | None, text: str) -> Topic | None:
-    if session is None or not language.is_follow_up(text):
-        return None
-    turns = snapshot.last_turns(scope, session, _TURNS_BACK)
-    while len(turns) > 2 and turns[-2].body["text"] == text and not language.is_assent(text):
-        turns = turns[:-2]  # asked again, it refers to what it did the first time
-    start = max(len(turns) - 2, 0)
-    while start >= 2 and language.is_follow_up(turns[start].body["text"]):
-        start -= 2
-    return Topic(turns[start:]) if turns else None
 
 
 def prepare(engine: Engine, scope: Scope, text: object, session: object, filter: object) -> Query:

@@ -6,7 +6,7 @@ from typing import Any
 
 from langchain_memento.arguments import checks
 from langchain_memento.engine.engine import Engine
-from langchain_memento.errors import InvalidValueError, NotFoundError
+from langchain_memento.errors import InvalidValueError
 from langchain_memento.recall import notes, turns
 from langchain_memento.recall.cases import RankedCases
 from langchain_memento.recall.context import ContextBuilder, Layout, Request
@@ -14,19 +14,8 @@ from langchain_memento.recall.query import Query, prepare
 from langchain_memento.results import Context, Recalled, Record, Scope, Stats, Suggestion
 from langchain_memento.store import upkeep_state
 from langchain_memento.store.database import NO_LIMIT
-from langchain_memento.store.rows import Read, Row, family
-from langchain_memento.store.snapshot import Snapshot
-
-
-def require(snapshot: Snapshot, scope: Scope, id: object, *, vectors: bool = False) -> Row:
-    """The record that the view sees under this id."""
-    row = snapshot.visible(scope, checks.name("id", id), vectors=vectors)
-    if row is None:
-        raise NotFoundError(
-            f"no record has the id {id!r} in this view; it may have been forgotten, have expired,"
-            " or belong to another user's view"
-        )
-    return row
+from langchain_memento.store.rows import Read, family
+from langchain_memento.store.snapshot import require
 
 
 class Reader:

@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from langchain_memento.arguments.checks import now
+from langchain_memento.arguments import checks
+from langchain_memento.errors import NotFoundError
 from langchain_memento.results import Scope
 from langchain_memento.store import loading
 from langchain_memento.store.database import LISTED, NO_LIMIT, Connection
@@ -31,7 +32,7 @@ class Snapshot:
 
     def __init__(self, connection: Connection) -> None:
         self.run = connection.execute
-        self.now = now()
+        self.now = checks.now()
         self._views: dict[Scope, int] = {}
 
     def value(self, query: str, *arguments: object) -> Any:
@@ -268,3 +269,14 @@ class Snapshot:
             f" FROM records WHERE view = ? AND {LIVE} GROUP BY kind, tier",
             (self.view(scope), self.now),
         ).fetchall()
+
+
+def require(snapshot: Snapshot, scope: Scope, id: object, *, vectors: bool = False) -> Row:
+    """The record that the view sees under this id."""
+    row = snapshot.visible(scope, checks.name("id", id), vectors=vectors)
+    if row is None:
+        raise NotFoundError(
+            f"no record has the id {id!r} in this view; it may have been forgotten, have expired,"
+            " or belong to another user's view"
+        )
+    return row

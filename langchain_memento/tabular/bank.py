@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from langchain_memento.arguments import checks
+from langchain_memento.arguments.defaults import DEFAULT_IMPORTANCE
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.results import Scope
 from langchain_memento.store import removal
@@ -13,7 +14,6 @@ from langchain_memento.store.rows import Draft, ViewState
 from langchain_memento.store.snapshot import Snapshot
 from langchain_memento.store.store import Store
 from langchain_memento.tabular.cells import Cell, listed
-from langchain_memento.writing.drafts import DEFAULT_IMPORTANCE
 
 _KIND = "row"
 _SCOPE = Scope()

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 from langchain_memento import language
 from langchain_memento.engine.engine import Engine
+from langchain_memento.engine.topic import Topic
 from langchain_memento.ranking import overlap
 from langchain_memento.recall.cases import RankedCases
-from langchain_memento.recall.query import Query, Topic, embedded
+from langchain_memento.recall.query import Query, embedded
 from langchain_memento.results import Recalled, Record, Scope
 from langchain_memento.store import overview
 from langchain_memento.store.rows import Relation, Row

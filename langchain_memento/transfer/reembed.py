@@ -1,22 +1,30 @@
 """Moves a database to another embedding model."""
 
 import os
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
 from langchain_core.embeddings import Embeddings
 
+from langchain_memento.engine.topic import Topic
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.index.indexes import remove_saved
 from langchain_memento.models.embeddings import Embedder
-from langchain_memento.recall.query import Topic
 from langchain_memento.results import Scope
 from langchain_memento.store.database import is_postgres
 from langchain_memento.store.postgres import address
 from langchain_memento.store.rows import Relation
 from langchain_memento.store.store import Store
 from langchain_memento.store.transaction import Transaction
-from langchain_memento.writing.writer import embed
+from langchain_memento.writing.embedding import embed
+
+
+def stored_model(location: str) -> str | None:
+    """Returns the name of the model that made the database's vectors, if it has any."""
+    with closing(Store(location)) as store, store.read() as snapshot:
+        model = snapshot.setting("embedder")
+    return model["name"] if model else None
 
 
 def reembed(location: str | os.PathLike[str], embeddings: Embeddings | None) -> None:

@@ -4,24 +4,8 @@ import re
 from collections.abc import Iterator
 
 from langchain_memento import language
+from langchain_memento.language import english
 from langchain_memento.upkeep.extraction import EVENT
-
-_CLAUSE = re.compile(r"[.!?;,]+\s+|[\n。！？，]|\s(?=(?:and|but|so|because) (?:I|my|we)\b)")  # noqa: RUF001
-_SUPPOSED = re.compile(r"\b(?:if|wish|suppose|imagine|pretend|might|maybe|would be)\b", re.I)
-_AVERSION = re.compile(r"dislike|allerg|avoid|diet|intoleran|restrict")
-_ENDED = re.compile(r"\b(?:no longer|any ?more|quit|stopped|gave up|given up|used to)\b", re.I)
-_TENSED = re.compile(
-    r"\b(?:\w*[^e\W]ed|\d{4}|was|were|went|got|had|made|took|ran|won|lost|met|saw|sold|bought|broke"
-    r"|left|quit|began|became|came|gave|found|flew|fell|wrote|paid|sent|spent|will|going to)\b",
-    re.I,
-)
-_OTHERS = re.compile(
-    r"(?:he|she|they|his|her|their|(?:my|our|a) (?:\w+ )?(?:friend|colleague|boss|neighbou?r|mum"
-    r"|mom|mother|dad|father|parent|sister|brother|wife|husband|partner|son|daughter|cousin|aunt"
-    r"|uncle|grand\w+)s?)\b",
-    re.I,
-)
-_ABOUT_OTHERS = re.compile(r"family|friend|people|relat|contact|colleague")
 
 
 def statements(text: str) -> list[str]:
@@ -29,14 +13,14 @@ def statements(text: str) -> list[str]:
     return [
         clause
         for clause in _clauses(text)
-        if language.words(clause) and not _SUPPOSED.search(clause)
+        if language.words(clause) and not english.SUPPOSED.search(clause)
         if not language.is_question(clause) or {"my", "our"} & set(language.words(clause))
     ]
 
 
 def _clauses(text: str) -> Iterator[str]:
     start = 0
-    for end in _CLAUSE.finditer(text):
+    for end in english.CLAUSE.finditer(text):
         yield text[start : end.end()].strip()
         start = end.end()
     yield text[start:].strip()
@@ -52,16 +36,16 @@ def supports(text: str, key: str, content: str) -> bool:
 
 
 def _happened(text: str) -> bool:
-    return language.tells_a_time(text) or bool(_TENSED.search(text))
+    return language.tells_a_time(text) or bool(english.TENSED.search(text))
 
 
 def _affirms(clause: str, key: str, content: str) -> bool:
-    if language.is_negated(clause) or _ENDED.search(clause):
+    if language.is_negated(clause) or english.ENDED.search(clause):
         # "I quit my job" is an event, so long as the content keeps the quitting.
-        kept = key == EVENT and (language.is_negated(content) or _ENDED.search(content))
+        kept = key == EVENT and (language.is_negated(content) or english.ENDED.search(content))
         if not kept and not _is_aversion(key, clause):
             return False
-    subject = _OTHERS.match(re.sub(r"^(?:and|but|so|because) ", "", clause, flags=re.I))
+    subject = english.OTHERS.match(re.sub(r"^(?:and|but|so|because) ", "", clause, flags=re.I))
     return not subject or _may_be_about(subject[0], key, content)
 
 
@@ -70,24 +54,26 @@ def _is_aversion(key: str, clause: str) -> bool:
     denies_it = re.search(
         r"\b(?:allerg|intoleran|vegan|vegetarian|mind|dislike|hate)", clause, re.I
     )
-    return bool(_AVERSION.search(key)) and not denies_it
+    return bool(english.AVERSION.search(key)) and not denies_it
 
 
 def _may_be_about(subject: str, key: str, content: str) -> bool:
     person = language.words(subject)[-1]
     return person in f"{key} {content}".casefold() or (
-        key != EVENT and bool(_ABOUT_OTHERS.search(key))
+        key != EVENT and bool(english.ABOUT_OTHERS.search(key))
     )
 
 
 def tells_of_an_end(text: str) -> bool:
-    return bool(_ENDED.search(text))
+    return bool(english.ENDED.search(text))
 
 
 def ends(text: str, content: str) -> bool:
     """Whether the text says that something no longer holds, as "I gave up tea" does."""
     return any(
-        _ENDED.search(clause) and not _OTHERS.match(clause) and language.holds(clause, content)
+        english.ENDED.search(clause)
+        and not english.OTHERS.match(clause)
+        and language.holds(clause, content)
         for clause in statements(text)
     )
 

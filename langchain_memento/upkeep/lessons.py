@@ -9,8 +9,8 @@ import numpy as np
 
 from langchain_memento import language
 from langchain_memento.engine.engine import Engine
+from langchain_memento.language import cut
 from langchain_memento.models.embeddings import unit
-from langchain_memento.recall.prompt import cut
 from langchain_memento.results import Record, Scope
 from langchain_memento.store import upkeep_state
 from langchain_memento.store.rows import Draft, Relation, Row, Vectors

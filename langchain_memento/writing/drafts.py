@@ -9,10 +9,9 @@ from datetime import datetime, timedelta
 from typing import Any, TypedDict
 
 from langchain_memento.arguments import checks
+from langchain_memento.arguments.defaults import DEFAULT_IMPORTANCE
 from langchain_memento.errors import InvalidTypeError, InvalidValueError
 from langchain_memento.store.rows import OUR_KINDS, Draft, Rating, Row
-
-DEFAULT_IMPORTANCE = 0.5
 
 
 class RecordOptions(TypedDict, total=False):

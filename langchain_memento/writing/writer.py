@@ -3,14 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain
 from typing import Any
-
-import numpy as np
 
 from langchain_memento.arguments import checks
 from langchain_memento.engine import refit
 from langchain_memento.engine.engine import Engine
+from langchain_memento.engine.topic import topic_of
 from langchain_memento.errors import (
     ErasedError,
     InvalidTypeError,
@@ -18,46 +16,15 @@ from langchain_memento.errors import (
     NotFoundError,
     StorageError,
 )
-from langchain_memento.models.embeddings import Embedder, Vectors, gist
-from langchain_memento.recall.query import topic_of
-from langchain_memento.recall.reader import require
 from langchain_memento.results import Context, Scope
 from langchain_memento.store import removal, upkeep_state
 from langchain_memento.store.rows import Draft, Rating, Relation, Row
-from langchain_memento.store.snapshot import Snapshot
+from langchain_memento.store.snapshot import Snapshot, require
 from langchain_memento.store.transaction import Transaction
 from langchain_memento.writing import drafts, sharing
+from langchain_memento.writing.embedding import embed
 
-_EMBEDDED = ("text", "input", "output")
 _MANY = 2048  # records, which a read would take a fifth of a second to index
-
-
-def embed(embedder: Embedder, records: Sequence[Draft | Row]) -> list[dict[str, Vectors]]:
-    """Each record's vectors, by part. A `text`, and each of an item's `texts`, goes in chunks."""
-    texts = [_texts(record) for record in records]
-    fields = [record.body.get("texts", []) for record in records]
-    said = [parts["text"] for parts in texts if "text" in parts] + list(chain(*fields))
-    chunks = dict(zip(said, embedder.chunks(said), strict=True))
-    rest = list({text: None for parts in texts for text in parts.values() if text not in chunks})
-    gists = dict(zip(rest, embedder.gists(rest), strict=True))
-
-    def vectors(part: str, text: str) -> Vectors:
-        if part == "text":
-            return chunks[text]
-        return gists[text] if text in gists else gist(chunks[text])
-
-    return [
-        {part: vectors(part, text) for part, text in parts.items()}
-        | ({"texts": np.concatenate([chunks[text] for text in listed])} if listed else {})
-        for parts, listed in zip(texts, fields, strict=True)
-    ]
-
-
-def _texts(record: Draft | Row) -> dict[str, str]:
-    texts = {part: text for part, text in record.body.items() if part in _EMBEDDED}
-    if record.rating and record.rating.correction:
-        texts["correction"] = record.rating.correction
-    return texts
 
 
 class Writer:

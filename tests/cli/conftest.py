@@ -8,7 +8,7 @@ from unittest import mock
 import pytest
 
 from langchain_memento.cli.main import main
-from langchain_memento.cli.models import PROVIDERS
+from langchain_memento.models.chat import PROVIDERS
 from tests.openai_server import KEY
 
 

@@ -9,6 +9,11 @@ from typing import Annotated
 import typer
 
 from langchain_memento.arguments.checks import MAX_NAME_BYTES
+from langchain_memento.arguments.defaults import (
+    DEFAULT_K,
+    DEFAULT_MAX_TOKENS,
+    DEFAULT_MIN_CONFIDENCE,
+)
 from langchain_memento.cli import terminal
 from langchain_memento.cli.commands.show import (
     Budget,
@@ -20,14 +25,9 @@ from langchain_memento.cli.commands.show import (
     entry,
 )
 from langchain_memento.cli.options import Common
-from langchain_memento.cli.terminal import brief, counted
 from langchain_memento.errors import NotFoundError
-from langchain_memento.memento import (
-    DEFAULT_K,
-    DEFAULT_MAX_TOKENS,
-    DEFAULT_MIN_CONFIDENCE,
-    Memento,
-)
+from langchain_memento.language import brief, counted
+from langchain_memento.memento import Memento
 from langchain_memento.results import Diagnosis, Event, Record
 
 _LISTED = 10

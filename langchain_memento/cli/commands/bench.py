@@ -12,12 +12,13 @@ from pydantic import ValidationError
 from rich.table import Table
 
 from langchain_memento.cli import terminal
+from langchain_memento.cli.files import read_text, replacing
 from langchain_memento.cli.models import ModelOptions
 from langchain_memento.cli.options import Common
-from langchain_memento.cli.terminal import brief
 from langchain_memento.cli.trials import runner
 from langchain_memento.cli.trials.runner import Run, Task, Turn
 from langchain_memento.errors import InvalidValueError, ModelError
+from langchain_memento.language import brief
 from langchain_memento.models.embeddings import Embedder
 from langchain_memento.readers import files
 
@@ -47,7 +48,7 @@ def bench(
     """Score your model on tasks, with memory and without. Your own memory is left alone."""
     chosen = _chosen(read(tasks or TASKS), category, num_tasks)
     # Opened before the run, so that a bad path does not cost its results.
-    with files.replacing(output, '{"model"') if output else nullcontext() as file:
+    with replacing(output, '{"model"') if output else nullcontext() as file:
         name, results = _run(chosen, common, models)
         report = {"model": name, "summary": _summary(results), "tasks": results}
         if file:
@@ -66,7 +67,7 @@ def demo(common: Common, models: ModelOptions) -> None:
 
 
 def read(path: Path) -> list[Task]:
-    tasks, text = [], files.read_text(path)
+    tasks, text = [], read_text(path)
     with files.place(path):
         for line, value in files.json_values(text):
             try:

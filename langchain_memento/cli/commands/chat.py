@@ -16,8 +16,8 @@ from langchain_memento.cli.assistant import Answer, Assistant, load_tools
 from langchain_memento.cli.commands import show
 from langchain_memento.cli.models import ModelOptions
 from langchain_memento.cli.options import Common
-from langchain_memento.cli.terminal import brief, counted
 from langchain_memento.errors import InvalidValueError, MementoError
+from langchain_memento.language import brief, counted
 from langchain_memento.memento import Memento
 
 _LATEST = 10

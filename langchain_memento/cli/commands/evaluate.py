@@ -12,12 +12,12 @@ from rich.table import Table
 
 from langchain_memento import language
 from langchain_memento.cli import terminal
+from langchain_memento.cli.files import FormatOptions
 from langchain_memento.cli.options import Common
-from langchain_memento.cli.terminal import counted
 from langchain_memento.errors import InvalidValueError
+from langchain_memento.language import counted
 from langchain_memento.memento import Memento
 from langchain_memento.readers import cases, files
-from langchain_memento.readers.cases import Format
 
 _PRECISIONS = (0.8, 0.9, 0.95, 0.99)
 _PARTS = 10
@@ -37,7 +37,7 @@ class Trial:
 
 def evaluate(
     common: Common,
-    format: Format,
+    format: FormatOptions,
     file: Annotated[
         Path | None, typer.Argument(help="Cases, as for import. By default, the memory's own.")
     ] = None,
@@ -58,10 +58,12 @@ def evaluate(
     common.report(result, *_shown(result, similar))
 
 
-def _from_file(file: Path, format: Format) -> list[dict[str, Any]]:
-    values = format.values(file)
+def _from_file(file: Path, format: FormatOptions) -> list[dict[str, Any]]:
+    values = format.read(file)
     with files.place(file):
-        return cases.read(values, format)
+        rows, notes = cases.read(values, format)
+    terminal.notes(notes)
+    return rows
 
 
 def _own(common: Common) -> list[dict[str, Any]]:

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 
 import typer
 
-from langchain_memento.cli import terminal
-from langchain_memento.cli.options import Common
-from langchain_memento.cli.terminal import brief
-from langchain_memento.memento import (
+from langchain_memento.arguments.defaults import (
     DEFAULT_K,
     DEFAULT_MAX_TOKENS,
     DEFAULT_MIN_CONFIDENCE,
-    Memento,
 )
+from langchain_memento.cli import terminal
+from langchain_memento.cli.options import Common
+from langchain_memento.language import brief
+from langchain_memento.memento import Memento
 from langchain_memento.results import Recalled, Record
 
 Query = Annotated[str, typer.Argument(help="A question, in your own words.")]

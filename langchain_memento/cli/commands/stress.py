@@ -14,6 +14,7 @@ from langchain_memento.arguments.retention import CRITICAL, POLICIES, Retention
 from langchain_memento.cli import terminal
 from langchain_memento.cli.options import Common
 from langchain_memento.cli.trials.scenarios import READS, WRITES, Read, scenario
+from langchain_memento.language import counted
 from langchain_memento.memento import Memento
 from langchain_memento.results import Diagnosis
 
@@ -107,7 +108,7 @@ def _findings(policy: str, long_term: bool, capacity: int, reads: list[Diagnosis
 
 def _print(rows: list[Findings], scenarios: int, seed: int) -> None:
     terminal.say(
-        f"Each column: {terminal.counted(scenarios, 'scenario')} of {WRITES} writes and {READS}"
+        f"Each column: {counted(scenarios, 'scenario')} of {WRITES} writes and {READS}"
         f" reads, seed {seed}. +long adds long-term memory.",
         f"A failure on an importance of {CRITICAL} or more is critical.",
     )

@@ -8,11 +8,11 @@ from typing import Annotated
 import typer
 
 from langchain_memento.cli import terminal
+from langchain_memento.cli.files import FormatOptions, replacing
 from langchain_memento.cli.options import Common
-from langchain_memento.cli.terminal import counted
 from langchain_memento.errors import InvalidValueError
+from langchain_memento.language import counted
 from langchain_memento.readers import cases, chats, files
-from langchain_memento.readers.cases import Format
 from langchain_memento.transfer import jsonl
 
 _TEXTS = ("input", "output", "correction", "text")
@@ -21,7 +21,7 @@ _EXPORT = f'{{"entry": "{jsonl.FORMAT}"'
 
 def import_(
     common: Common,
-    format: Format,
+    format: FormatOptions,
     file: Annotated[Path, typer.Argument(help="CSV or JSON Lines of cases, a chat, or an export.")],
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check the file, and store nothing.")
@@ -31,11 +31,12 @@ def import_(
     if files.begins(file, _EXPORT):
         _import_export(common, file, dry_run)
         return
-    values = format.values(file)
+    values = format.read(file)
     is_chat = chats.is_chat(values[0][1], format)
     kind = "turn" if is_chat else "case"
     with files.place(file):
-        found = chats.read(values) if is_chat else cases.read(values, format)
+        found, notes = chats.read(values) if is_chat else cases.read(values, format)
+    terminal.notes(notes)
     new = found
     if common.exists:
         with common.open() as memory:
@@ -88,7 +89,7 @@ def export(
     elif file.suffix.casefold() in (".csv", ".tsv", ".xlsx"):
         raise InvalidValueError("a table cannot hold all of a memory; name a .jsonl file")
     else:
-        with files.replacing(file, _EXPORT) as opened, terminal.waiting("Exporting"):
+        with replacing(file, _EXPORT) as opened, terminal.waiting("Exporting"):
             count = jsonl.export(common.db, opened, views)
         common.report(
             {"file": str(file), "records": count}, f"Exported {counted(count, 'record')} to {file}."

@@ -7,7 +7,7 @@ import typer
 from langchain_memento.cli import terminal
 from langchain_memento.cli.models import ModelOptions
 from langchain_memento.cli.options import Common
-from langchain_memento.cli.terminal import counted
+from langchain_memento.language import counted
 
 
 def flush(

@@ -12,14 +12,14 @@ from typing import Any, Literal, get_args
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, ensure_config
 
 from langchain_memento.arguments import checks
-from langchain_memento.errors import ErasedError, InvalidTypeError, InvalidValueError, NotFoundError
-from langchain_memento.integrations.calls import identity, tracing
-from langchain_memento.memento import (
+from langchain_memento.arguments.defaults import (
     DEFAULT_K,
     DEFAULT_MAX_TOKENS,
     DEFAULT_MIN_CONFIDENCE,
-    Memento,
 )
+from langchain_memento.errors import ErasedError, InvalidTypeError, InvalidValueError, NotFoundError
+from langchain_memento.integrations.calls import identity, tracing
+from langchain_memento.memento import Memento
 from langchain_memento.results import Context
 
 logger = logging.getLogger("langchain_memento")

@@ -14,7 +14,7 @@ from langchain_core.messages import (
 from pydantic import BaseModel
 
 from langchain_memento.errors import InvalidTypeError, InvalidValueError
-from langchain_memento.recall.prompt import cut
+from langchain_memento.language import cut
 
 # An agent may pass a whole file to a tool, and all of a case's steps have one size limit.
 _LONGEST_INPUT = 8000

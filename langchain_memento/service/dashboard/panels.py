@@ -5,7 +5,8 @@ from itertools import islice, pairwise
 from statistics import fmean
 from typing import Any
 
-from langchain_memento.memento import DEFAULT_K, DEFAULT_MIN_CONFIDENCE, Memento
+from langchain_memento.arguments.defaults import DEFAULT_K, DEFAULT_MIN_CONFIDENCE
+from langchain_memento.memento import Memento
 from langchain_memento.recall import notes, turns
 from langchain_memento.recall.cases import RankedCases
 from langchain_memento.recall.query import prepare

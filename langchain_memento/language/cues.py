@@ -1,0 +1,59 @@
+"""Reads what a message does from its words: it asks, denies, agrees or refers back."""
+
+from langchain_memento.language import english
+from langchain_memento.language.splitting import fold, words
+
+
+def is_negated(text: str) -> bool:
+    return not english.NEGATIONS.isdisjoint(words(text))
+
+
+def is_assent(text: str) -> bool:
+    """Whether this only accepts or declines what came before, as "yes please" does."""
+    said = words(text[:100])
+    return len(text) < 100 and 0 < len(said) <= 6 and english.ASSENT.issuperset(said)
+
+
+def is_follow_up(text: str) -> bool:
+    """Whether this means nothing alone, as "yes please" and "how much is that one?" do."""
+    if len(text) >= 100:
+        return False
+    said = words(text)
+    content = set(said) - english.STOP_WORDS - english.POINTERS - english.ORDINALS
+    continues = said[:1] == ["and"] or said[:2] in (["what", "about"], ["how", "about"])
+    # "This charge" and "Capital One" bring their own subject.
+    pointers = english.POINTERS - {"this", "these", "one"} if content else english.POINTERS
+    points = not pointers.isdisjoint(said) and content.isdisjoint({"time", "day", "date"})
+    return is_assent(text) or ((continues or points) and len(content) <= 1)
+
+
+def is_question(text: str) -> bool:
+    return any(mark in text for mark in "?\uff1f\u061f")
+
+
+def tells_of_change(text: str) -> bool:
+    return not english.CHANGES.isdisjoint(words(text))
+
+
+def tells_a_time(text: str) -> bool:
+    return not english.TIMES.isdisjoint(words(text))
+
+
+def asks_about_past(query: str) -> bool:
+    return not english.PAST.isdisjoint(words(query))
+
+
+def asks_for_time(query: str) -> bool:
+    return fold(query).lstrip().startswith(("when ", "how long "))
+
+
+def persons(query: str) -> tuple[bool, bool]:
+    """Whether the asker speaks of themselves, and whether of the one they ask."""
+    said = words(query)
+    return not english.FIRST_PERSON.isdisjoint(said), not english.SECOND_PERSON.isdisjoint(said)
+
+
+def role(speaker: str) -> str | None:
+    """`"user"` or `"assistant"`, or `None` for a speaker who goes by name."""
+    roles = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
+    return roles.get(speaker.casefold())

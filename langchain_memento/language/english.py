@@ -1,0 +1,98 @@
+"""Every English word list and pattern. Support for another language starts here."""
+
+import re
+
+
+def _set(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+# Words that deny. "t" is what splitting leaves of "n't".
+NEGATIONS = _set("no not never cannot t nope nah none without non nein nicht pas não")
+# Words that can be added to an answer without changing what it says.
+FILLER = _set("an the please just well sure currently now")
+# Words with which a person tells of a change.
+CHANGES = _set("now moved changed switched new instead anymore longer actually updated quit left")
+# Words with which a question asks about the past.
+PAST = _set("did was were used before previous previously earlier first old originally when")
+# Words that place a statement in time.
+TIMES = _set("yesterday ago last next recently today tomorrow weekend week month year")
+# Words with which speakers refer to themselves.
+FIRST_PERSON = _set("i me my mine myself we our")
+# Words with which speakers refer to the listener.
+SECOND_PERSON = _set("you your yours yourself")
+# The words of a bare yes or no. It also has "yes" and "no" in a dozen other languages.
+ASSENT = _set(
+    """yes yeah yep yup no nope nah ok okay sure please thanks thank you fine right correct
+    alright absolutely definitely certainly go ahead on do don t not it that s sounds good great
+    perfect why continue more again both either neither of course now then so too me let
+    oui non merci ja nein bitte danke sí si por favor gracias vale sim não grazie да нет
+    是 是的 好 好的 不 不要 对 可以 はい いいえ 네 نعم لا"""
+)
+# Words that point back to something said earlier.
+POINTERS = _set("it its that this those these them they one ones he she him her his their")
+# Words that pick one of several things said earlier.
+ORDINALS = _set("first second third last other same another former latter")
+# Words that are too common to search by.
+STOP_WORDS = (
+    POINTERS
+    | _set(
+        """a an the and or but if so as of at by for from in into on onto to with about over up
+        out off than then there here i me my mine we us our you your yours am is are was were be
+        been being do does did done have has had having can could will would shall should might
+        must what which who whom whose when where why how much many any some all each both very
+        too also just not no yes ok okay please s t d m ll re ve don didn again"""
+    )
+) - {"one"}
+
+# The end of a clause.
+CLAUSE = re.compile(r"[.!?;,]+\s+|[\n。！？，]|\s(?=(?:and|but|so|because) (?:I|my|we)\b)")  # noqa: RUF001
+# A clause that supposes something and does not state it.
+SUPPOSED = re.compile(r"\b(?:if|wish|suppose|imagine|pretend|might|maybe|would be)\b", re.I)
+# A profile key under which a denial is the fact itself, such as a diet.
+AVERSION = re.compile(r"dislike|allerg|avoid|diet|intoleran|restrict")
+# A clause that says that something no longer holds.
+ENDED = re.compile(r"\b(?:no longer|any ?more|quit|stopped|gave up|given up|used to)\b", re.I)
+# A verb or a year that marks an event, past or planned.
+TENSED = re.compile(
+    r"\b(?:\w*[^e\W]ed|\d{4}|was|were|went|got|had|made|took|ran|won|lost|met|saw|sold|bought|broke"
+    r"|left|quit|began|became|came|gave|found|flew|fell|wrote|paid|sent|spent|will|going to)\b",
+    re.I,
+)
+# A subject who is someone other than the speaker.
+OTHERS = re.compile(
+    r"(?:he|she|they|his|her|their|(?:my|our|a) (?:\w+ )?(?:friend|colleague|boss|neighbou?r|mum"
+    r"|mom|mother|dad|father|parent|sister|brother|wife|husband|partner|son|daughter|cousin|aunt"
+    r"|uncle|grand\w+)s?)\b",
+    re.I,
+)
+# A profile key whose facts are about other people.
+ABOUT_OTHERS = re.compile(r"family|friend|people|relat|contact|colleague")
+
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
+)
+_DAY = r"\d\d?(?:st|nd|rd|th)?\b"
+_YEAR = r"(?:19|20)\d\d\b"
+_COUNT = r"(?:\d{1,3}|an?|one|two|three|four|five|six|seven|eight|nine|ten)"
+# A phrase that names a date. dateparser's own search takes "may" and order numbers for dates.
+DATE_PHRASE = re.compile(
+    rf"""\b(?:
+        {_YEAR}-\d\d-\d\d
+      | {_DAY}\ (?:of\ )?{_MONTH}(?:,?\ ?{_YEAR})?
+      | {_MONTH}\ {_DAY}(?:,?\ ?{_YEAR})?
+      | {_MONTH},?\ (?:of\ )?{_YEAR}
+      | (?:(?<=\bin\ )|(?<=\bduring\ )|(?<=\blast\ ))(?:{_MONTH}(?!,?\ ?\d)|{_YEAR})
+      | (?:(?<=\bon\ )|(?<=\blast\ ))(?:mon|tues|wednes|thurs|fri|satur|sun)day
+      | (?:last|this)\ (?:week|month|year)
+      | {_COUNT}\ (?:day|week|month|year)s?\ ago
+      | yesterday
+    )\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as "1 row" or "2 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,39 @@
+"""Embeds the texts of records."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+
+from langchain_memento.models.embeddings import Embedder, Vectors, gist
+from langchain_memento.store.rows import Draft, Row
+
+_EMBEDDED = ("text", "input", "output")
+
+
+def embed(embedder: Embedder, records: Sequence[Draft | Row]) -> list[dict[str, Vectors]]:
+    """Each record's vectors, by part. A `text`, and each of an item's `texts`, goes in chunks."""
+    texts = [_texts(record) for record in records]
+    fields = [record.body.get("texts", []) for record in records]
+    said = [parts["text"] for parts in texts if "text" in parts] + list(chain(*fields))
+    chunks = dict(zip(said, embedder.chunks(said), strict=True))
+    rest = list({text: None for parts in texts for text in parts.values() if text not in chunks})
+    gists = dict(zip(rest, embedder.gists(rest), strict=True))
+
+    def vectors(part: str, text: str) -> Vectors:
+        if part == "text":
+            return chunks[text]
+        return gists[text] if text in gists else gist(chunks[text])
+
+    return [
+        {part: vectors(part, text) for part, text in parts.items()}
+        | ({"texts": np.concatenate([chunks[text] for text in listed])} if listed else {})
+        for parts, listed in zip(texts, fields, strict=True)
+    ]
+
+
+def _texts(record: Draft | Row) -> dict[str, str]:
+    texts = {part: text for part, text in record.body.items() if part in _EMBEDDED}
+    if record.rating and record.rating.correction:
+        texts["correction"] = record.rating.correction
+    return texts
