@@ -32,12 +32,14 @@ from langchain_memento.results import (
     Flushed,
     Lookup,
     Recalled,
+    Receipt,
     Record,
     Scope,
     Stats,
     Suggestion,
 )
 from langchain_memento.store.rows import Rating
+from langchain_memento.team.team import Team
 from langchain_memento.transfer import reembed
 from langchain_memento.upkeep import lessons, scheduler
 from langchain_memento.upkeep import settings as upkeep_settings
@@ -128,7 +130,17 @@ class Memento:
     @property
     def shared(self) -> Self:
         """The view whose cases every user of this tenant sees."""
-        return self._view(Scope(self._scope.tenant, shared=True))
+        return self._view(self._scope.shared_view)
+
+    @property
+    def scope(self) -> Scope:
+        """The tenant and the user that this view belongs to."""
+        return self._scope
+
+    @property
+    def team(self) -> Team:
+        """What concerns all users of this tenant. Only the tenant's root view has it."""
+        return Team(self._engine, self._scope)
 
     def _view(self, scope: Scope) -> Self:
         view = copy.copy(self)
@@ -150,13 +162,13 @@ class Memento:
         *,
         session_id: str = "default",
         steps: Sequence[Any] | None = None,
-        context: Context | None = None,
+        context: Context | Receipt | None = None,
         **options: Unpack[WriteOptions],
     ) -> str:
         """Store an exchange as two turns and an unrated case, and return the case's id.
 
-        `steps` are an agent's tool calls, as JSON. `context` is what memory showed the model;
-        if the view was erased since, nothing is stored and `ErasedError` is raised.
+        `steps` are an agent's tool calls, as JSON. `context` is what memory showed the model, or
+        its `receipt`. If the view was erased since, this stores nothing and raises `ErasedError`.
         """
         session = checks.name("session_id", session_id)
         return self._writer.record(

@@ -1,10 +1,14 @@
 """What callers get back."""
 
+import functools
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
 from langchain_core.messages import BaseMessage
+from pydantic import FiniteFloat, TypeAdapter, ValidationError
+
+from langchain_memento.errors import InvalidValueError
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +89,22 @@ class Context:
     _origin: tuple["Scope", int] | None = field(default=None, repr=False, compare=False)
     # The ids of all the turns that `text` quotes: a recalled answer brings its question.
     _quoted: tuple[str, ...] = field(default=(), repr=False, compare=False)
+
+    @property
+    def receipt(self) -> "Receipt":
+        """What this context showed, as ids and numbers. `record` takes it as `context` too."""
+        recalled = [*self.notes, *self.turns]
+        others = [*(one.record for one in recalled), *self.window]
+        shown = (
+            *(
+                Shown(case.record.id, case.record.shared, case.confidence, dict(case.signals))
+                for case in self.cases
+            ),
+            *(Shown(record.id, record.shared) for record in others),
+            *(Shown(id, shared=False) for id in self._quoted),
+        )
+        scope, erasures = self._origin or (None, 0)
+        return Receipt(scope, erasures, shown)
 
 
 EVENT_TYPES = (
@@ -218,6 +238,49 @@ class Scope:
     shared: bool = False
 
     @property
+    def shared_view(self) -> "Scope":
+        """The shared view of the same tenant."""
+        return Scope(self.tenant, shared=True)
+
+    @property
     def visible(self) -> tuple["Scope", ...]:
         """The views whose cases this one sees, its own first."""
-        return (self,) if self.shared else (self, Scope(self.tenant, shared=True))
+        return (self,) if self.shared else (self, self.shared_view)
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    """A record that was in a prompt. A case also has its confidence and the signals behind it."""
+
+    id: str
+    shared: bool
+    confidence: FiniteFloat | None = None
+    signals: dict[str, FiniteFloat] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """What a context showed. It holds no stored text, so it is safe to keep between requests.
+
+    `scope` is the view that was read, and `erasures` counts how often it had been erased.
+    """
+
+    scope: Scope | None
+    erasures: int
+    shown: tuple[Shown, ...]
+
+    def to_json(self) -> str:
+        return _receipts().dump_json(self).decode()
+
+    @staticmethod
+    def from_json(text: str) -> "Receipt":
+        try:
+            return _receipts().validate_json(text)
+        except ValidationError as error:
+            cause = error.errors()[0]["msg"]
+            raise InvalidValueError(f"this is not the JSON of a receipt: {cause}") from error
+
+
+@functools.cache
+def _receipts() -> TypeAdapter[Receipt]:
+    return TypeAdapter(Receipt)

@@ -42,4 +42,4 @@ def holds(text: str, part: str) -> bool:
 
 
 def _text(row: Row) -> str:
-    return as_text("value", row.body["value"])
+    return as_text("value", row.fact["value"])

@@ -115,15 +115,15 @@ class _Trace:
         if fate != "shown" or text is None:
             return fate
         if row.rating and row.rating.correction:
-            kept = row.rating.correction, row.body["input"]
+            kept = row.rating.correction, row.case["input"]
             if not any(claims.holds(part, text) for part in kept):
                 return "superseded"
         if claims.holds(self._prompt, text):
             return fate
         # A run is shown by its steps, and a long turn by its passage nearest to the question.
-        passage = row.kind == "turn" and len(row.body["text"]) > language.CHUNK_CHARACTERS
+        passage = row.kind == "turn" and len(row.turn["text"]) > language.CHUNK_CHARACTERS
         in_window = any(turn.id == row.id for turn in self._context.window)
-        return "other part" if row.body.get("steps") or (passage and not in_window) else "cut"
+        return "other part" if row.case.get("steps") or (passage and not in_window) else "cut"
 
     def _unweighed(self, row: Row) -> str:
         if family(row.kind) not in ("case", "turn", "note"):
@@ -134,7 +134,7 @@ class _Trace:
             return "unrated"
         if row.rating and row.rating.reward <= 0.5 and not row.rating.correction:
             return "bad rating"
-        return "follow-up" if row.body.get("follow_up") else "far"
+        return "follow-up" if row.case.get("follow_up") else "far"
 
 
 def _diagnosis(cause: str, explanation: str, evidence: list[Event], row: Row | None) -> Diagnosis:

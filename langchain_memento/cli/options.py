@@ -73,21 +73,25 @@ class Common:
         return models.NamedEmbeddings(name or DEFAULT_MODEL)
 
     def view(self, memory: Memento) -> Memento:
-        if self.tenant is not None:
-            memory = memory.for_tenant(self.tenant)
         if self.user is not None:
             return memory.for_user(self.user)
         return memory.shared if self.shared else memory
 
     @contextmanager
     def open(self, *, create: bool = False, **settings: Any) -> Iterator[Memento]:
-        """The view that the options name. `settings` are `Memento`'s."""
+        """Opens the view that the options name. `settings` are `Memento`'s."""
+        with self.open_tenant(create=create, **settings) as root:
+            yield self.view(root)
+
+    @contextmanager
+    def open_tenant(self, *, create: bool = False, **settings: Any) -> Iterator[Memento]:
+        """Opens the root view of the tenant that the options name."""
         if not create:
             self.require_file()
         if "embeddings" not in settings:
             settings["embeddings"] = self.embedding_model()
         with Memento(self.db, **settings) as memory:
-            yield self.view(memory)
+            yield memory if self.tenant is None else memory.for_tenant(self.tenant)
 
     def report(self, result: object, *lines: str | Table) -> None:
         """Print `result` for a program, or `lines` for a person."""

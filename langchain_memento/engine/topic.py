@@ -27,16 +27,16 @@ class Topic:
 
     @property
     def text(self) -> str:
-        return " ".join(turn.body["text"][: language.CHUNK_CHARACTERS] for turn in self.turns)
+        return " ".join(turn.turn["text"][: language.CHUNK_CHARACTERS] for turn in self.turns)
 
 
 def topic_of(snapshot: Snapshot, scope: Scope, session: str | None, text: str) -> Topic | None:
     if session is None or not language.is_follow_up(text):
         return None
     turns = snapshot.last_turns(scope, session, _TURNS_BACK)
-    while len(turns) > 2 and turns[-2].body["text"] == text and not language.is_assent(text):
+    while len(turns) > 2 and turns[-2].turn["text"] == text and not language.is_assent(text):
         turns = turns[:-2]  # asked again, it refers to what it did the first time
     start = max(len(turns) - 2, 0)
-    while start >= 2 and language.is_follow_up(turns[start].body["text"]):
+    while start >= 2 and language.is_follow_up(turns[start].turn["text"]):
         start -= 2
     return Topic(turns[start:]) if turns else None

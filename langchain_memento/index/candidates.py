@@ -86,9 +86,9 @@ class Turns(Protocol):
 
 def traits_of(row: Row, length: int, novelty: int) -> tuple[Any, ...]:
     """One of `TRAITS`. An index clears `follow_up` for a turn with none before it."""
-    said = row.body["text"]
+    said = row.turn["text"]
     return (
-        *(row.at, keys.key("session", row.session), keys.key("speaker", row.body["speaker"])),
+        *(row.at, keys.key("session", row.session), keys.key("speaker", row.turn["speaker"])),
         *(row.importance, length, novelty, language.is_question(said)),
         *(language.tells_a_time(said), language.tells_of_change(said)),
         language.is_assent(said),

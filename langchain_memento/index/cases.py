@@ -71,10 +71,10 @@ class CaseIndex(SavedIndex):
         return first
 
     def _new_question(self, key: int, row: Row) -> int:
-        text, follow_up = language.ends(row.body["input"]), "topic" in row.vectors
+        text, follow_up = language.ends(row.case["input"]), "topic" in row.vectors
         question = self._by_key[key] = self._questions.append((key, -1, 0, follow_up))
         self._texts.add(text)
-        self._features.append(overlap.features(row.body["input"]))
+        self._features.append(overlap.features(row.case["input"]))
         self.vectors.add(votes.question_vector(row))
         if follow_up:
             self.vectors.hide(question)
@@ -96,7 +96,7 @@ class CaseIndex(SavedIndex):
             self._answers.number(one, retracted=one.text in row.rating.retracted) if one else -1
             for one in (vote.answer, vote.replaces)
         )
-        shape = evidence.shape(vote.answer, row.body["input"])
+        shape = evidence.shape(vote.answer, row.case["input"])
         self._shapes.append(overlap.hashed(language.ends(shape).split()))
         return self._votes.append(
             (

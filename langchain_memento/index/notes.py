@@ -27,7 +27,7 @@ class NoteIndex(RowIndex):
         chunks = self.vectors.add(np.concatenate(list(row.vectors.values())))
         kind = self._kinds.setdefault(row.kind, len(self._kinds))
         position = self._notes.append((row.pk, kind, chunks.start, len(chunks)))
-        self._words.add(position, words.counted(language.terms(row.body["text"].replace("_", " "))))
+        self._words.add(position, words.counted(language.terms(row.note["text"].replace("_", " "))))
         return position
 
     def _remove(self, pk: int, position: int) -> None:

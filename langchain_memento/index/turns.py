@@ -40,7 +40,7 @@ class TurnIndex(SavedIndex):
             self._out_of_order.clear()
 
     def _add(self, row: Row) -> int:
-        place, terms = len(self._places), language.terms(row.body["text"])
+        place, terms = len(self._places), language.terms(row.turn["text"])
         traits = traits_of(row, len(terms), self._words.add(place, words.counted(terms)))
         _, session, speaker, *_ = traits
         chunks, before = self.vectors.add(row.vectors["text"]), self._last.get(session, -1)
@@ -58,7 +58,7 @@ class TurnIndex(SavedIndex):
             if (self._traits.all["at"][before], self._places.all["pk"][before]) > (row.at, row.pk):
                 self._out_of_order.add(session)
         if speaker not in self._speakers:
-            self._speakers[speaker] = self._speaker_names.add(row.body["speaker"])
+            self._speakers[speaker] = self._speaker_names.add(row.turn["speaker"])
         self._turns_by[speaker] = self._turns_by.get(speaker, 0) + 1
         if self._latest is not None:
             self._latest = max(self._latest, row.at)

@@ -58,9 +58,9 @@ def with_topic(vector: Vectors, topic: Vectors) -> Vectors:
 
 def question_key(row: Row) -> int:
     """Repeats of a question share a key, and so take one place in a search."""
-    if row.body.get("follow_up"):
+    if row.case.get("follow_up"):
         return keys.key("follow-up", row.pk)
-    return keys.key("question", language.canonical(row.body["input"]))
+    return keys.key("question", language.canonical(row.case["input"]))
 
 
 def question_vector(row: Row) -> Vectors:
@@ -74,9 +74,9 @@ def failure_key(answer_key: str) -> int:
 
 def votes_of(row: Row) -> list[CaseVote]:
     assert row.rating
-    if row.body.get("follow_up") and "topic" not in row.vectors:
+    if row.case.get("follow_up") and "topic" not in row.vectors:
         return []  # what it followed was forgotten
-    output = _answer(row.body["output"], row.vectors["output"][0])
+    output = _answer(row.case["output"], row.vectors["output"][0])
     if row.rating.correction is None:
         sign = 2 * row.rating.reward - 1
         return [CaseVote(output, sign)] if sign else []

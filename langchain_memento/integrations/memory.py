@@ -1,7 +1,6 @@
 """The adapter for classic chains and `AgentExecutor`."""
 
 import asyncio
-import inspect
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -12,7 +11,7 @@ from langchain_memento.arguments.defaults import (
     DEFAULT_MIN_CONFIDENCE,
 )
 from langchain_memento.errors import InvalidValueError, MissingExtraError
-from langchain_memento.integrations.calls import identity, values
+from langchain_memento.integrations.calls import access, frames, identity, values
 from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy
 from langchain_memento.integrations.calls.identity import ID_KEYS
 from langchain_memento.memento import Memento
@@ -81,16 +80,10 @@ class MementoMemory(BaseMemory):
         return await asyncio.to_thread(self._load, inputs, *self._caller())
 
     def _caller(self) -> tuple[Chain | None, RunnableConfig | None]:
-        """The calling chain and its config. LangChain tells a memory neither."""
-        frame = inspect.currentframe()
-        while frame and frame.f_code.co_name not in ("prep_inputs", "aprep_inputs"):
-            frame = frame.f_back
-        chain = frame.f_locals.get("self") if frame else None
-        if not (isinstance(chain, Chain) and chain.memory is self):
-            return None, None
-        while frame and not (frame.f_locals.get("self") is chain and "config" in frame.f_locals):
-            frame = frame.f_back
-        return chain, frame.f_locals["config"] if frame else None
+        chain, config = frames.calling_chain()
+        if isinstance(chain, Chain) and chain.memory is self:
+            return chain, config
+        return None, None
 
     def _load(
         self, inputs: dict[str, Any], chain: Chain | None, config: RunnableConfig | None
@@ -121,7 +114,7 @@ class MementoMemory(BaseMemory):
         policy, session, messages = self._policy, identity.session_of(ids), []
         if view := policy.view(ids):
             with policy.guarded("recall"):
-                messages = view._reader.window(session, view._layout, self.max_tokens).messages
+                messages = access.window(view, session, self.max_tokens)
         return values.history(messages, "", as_messages=self.return_messages)
 
     def save_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:

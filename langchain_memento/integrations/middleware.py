@@ -15,10 +15,10 @@ from langchain_memento.arguments.defaults import (
     DEFAULT_MIN_CONFIDENCE,
 )
 from langchain_memento.errors import MissingExtraError
-from langchain_memento.integrations import receipts
 from langchain_memento.integrations.calls import identity, placement, values
 from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy
 from langchain_memento.memento import Memento
+from langchain_memento.results import Receipt
 
 try:
     from langchain.agents.middleware.types import (
@@ -56,7 +56,7 @@ class _Run(TypedDict):
     question: NotRequired[str]
     window: NotRequired[bool]  # whether the model needs it, the thread having no history
     steps: NotRequired[list[dict[str, Any]]]
-    receipt: NotRequired[receipts.Receipt]
+    shown: NotRequired[str]  # the receipt of the latest recall, as JSON
     reply: NotRequired[str | None]  # the id of the model's last message
     final: NotRequired[bool]  # whether that message, or its tools' results, can end the run
 
@@ -98,7 +98,7 @@ class MementoMiddleware(AgentMiddleware[_State, Any, Any]):
     def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
         ids = identity.ids_in()
         user = ids.get("user_id")
-        if state.get("user_id") is not None and not (user or self._policy.memento._scope.user):
+        if state.get("user_id") is not None and not (user or self._policy.memento.scope.user):
             raise identity.RefusedError('pass user_id as context={"user_id": ...}, not as an input')
         call = self._policy.claim(ids)
         run = _Run(user_id=user, session_id=call.session_id, case_id=call.case_id)
@@ -134,7 +134,7 @@ class MementoMiddleware(AgentMiddleware[_State, Any, Any]):
     def _call(self, run: _Run) -> Call:
         """A run keeps the ids that it began with, so resuming it need not name them again."""
         view = identity.named_view(self._policy.memento, run["user_id"])
-        if identity.ids_in().get("user_id") not in (None, view._scope.user):
+        if identity.ids_in().get("user_id") not in (None, view.scope.user):
             raise identity.RefusedError("this run began under another user_id; resume it as theirs")
         return Call(self._policy, view, run["session_id"], run["case_id"])
 
@@ -148,22 +148,25 @@ class MementoMiddleware(AgentMiddleware[_State, Any, Any]):
         call = self._call(run).recalled(run["question"])
         if call.view is None:
             return None, request.messages
-        receipt = receipts.of(call.context, run.get("receipt"))
+        receipt = call.context.receipt
+        if earlier := _receipt(run):  # an erasure since the first recall must stop the recording
+            receipt = replace(receipt, erasures=earlier.erasures)
         filled = placement.with_context(request.messages, call.context, add_window=run["window"])
         return (
-            run | {"steps": _steps(run, state), "receipt": receipt},
+            run | {"steps": _steps(run, state), "shown": receipt.to_json()},
             cast(list[AnyMessage], filled),
         )
 
     def _ending(self, state: _State) -> tuple[Call | None, str, list[dict[str, Any]]]:
         run = state.get("memento_run")
         if run and run.get("final") and (ending := _answer(run, state)):
-            call = self._call(run)
-            assert call.view
-            with self._policy.guarded("recording"):
-                context = receipts.context(call.view, run["receipt"])
-                return replace(call, question=run["question"], context=context), *ending
+            call = replace(self._call(run), question=run["question"], receipt=_receipt(run))
+            return call, *ending
         return None, "", []
+
+
+def _receipt(run: _Run) -> Receipt | None:
+    return Receipt.from_json(run["shown"]) if "shown" in run else None
 
 
 def _asked(run: _Run, messages: Sequence[BaseMessage]) -> _Run | None:

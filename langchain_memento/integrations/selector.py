@@ -1,7 +1,6 @@
 """The adapter for few-shot prompts."""
 
 import asyncio
-import inspect
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +10,7 @@ from langchain_core.prompts import StringPromptTemplate
 
 from langchain_memento.arguments.defaults import DEFAULT_K, DEFAULT_MIN_CONFIDENCE
 from langchain_memento.errors import InvalidValueError
-from langchain_memento.integrations.calls import identity, tracing, values
+from langchain_memento.integrations.calls import frames, identity, tracing, values
 from langchain_memento.integrations.calls.call import OnError, Policy
 from langchain_memento.integrations.calls.identity import ID_KEYS
 from langchain_memento.memento import Memento
@@ -105,10 +104,7 @@ def _escapes() -> _Escapes:
     A string prompt formats its examples a second time, which would read their braces as fields.
     A chat prompt does not, and would show the escapes.
     """
-    frame = inspect.currentframe()
-    while frame and frame.f_code.co_name not in ("_get_examples", "_aget_examples"):
-        frame = frame.f_back
-    prompt = frame.f_locals.get("self") if frame else None
+    prompt = frames.calling_prompt()
     if not isinstance(prompt, StringPromptTemplate):
         return {}
     syntax = getattr(prompt, "template_format", "f-string")

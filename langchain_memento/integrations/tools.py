@@ -13,7 +13,7 @@ from langchain_memento.arguments.defaults import (
     DEFAULT_MIN_CONFIDENCE,
 )
 from langchain_memento.errors import InvalidValueError, NotFoundError
-from langchain_memento.integrations.calls import identity
+from langchain_memento.integrations.calls import access, identity
 from langchain_memento.integrations.calls.call import OnError, Policy
 from langchain_memento.language import cut
 from langchain_memento.memento import Memento
@@ -43,7 +43,7 @@ def memento_tools(
         _check(checks.text, "query", query)
         view = policy.view(identity.ids_in())
         if view and (context := policy.context(view, query, None, None)):
-            return _listing(context, memento._layout.wording.footer)
+            return _listing(view, context)
         raise ToolException(_UNAVAILABLE)
 
     def remember(key: str, value: str) -> str:
@@ -95,7 +95,7 @@ def _check(check: Callable[[str, object], str], label: str, value: str) -> None:
         raise ToolException(str(error)) from error
 
 
-def _listing(context: Context, footer: str) -> str:
+def _listing(view: Memento, context: Context) -> str:
     if not context.text:
         return "Nothing in memory fits."
     records = [found.record for found in (*context.notes, *context.cases, *context.turns)]
@@ -105,7 +105,7 @@ def _listing(context: Context, footer: str) -> str:
         for record in records
         if not record.shared and language.role(record.speaker) != "assistant"
     ]
-    notes = context.text.removesuffix(footer).strip()
+    notes = access.without_footer(view, context)
     return "\n".join([notes, "", "Their ids, for forget:", *handles]) if handles else notes
 
 

@@ -30,14 +30,14 @@ class ItemIndex(RowIndex):
 
     def _add(self, row: Row) -> int:
         self._keep(row)
-        self.namespaces.setdefault(tuple(row.body["namespace"]), set()).add(row.pk)
+        self.namespaces.setdefault(tuple(row.item["namespace"]), set()).add(row.pk)
         if "texts" in row.vectors:
             self._spans[row.pk] = self._exact.extend(row.vectors["texts"])
         return row.pk
 
     def _remove(self, pk: int, position: int) -> None:
         row = self.rows.pop(pk)
-        namespace = tuple(row.body["namespace"])
+        namespace = tuple(row.item["namespace"])
         self.namespaces[namespace].remove(row.pk)
         if not self.namespaces[namespace]:
             del self.namespaces[namespace]
@@ -66,7 +66,7 @@ class ItemIndex(RowIndex):
 
 
 def _created(row: Row) -> tuple[int, int]:
-    return row.body["created"], row.pk
+    return row.item["created"], row.pk
 
 
 def value_filter(filter: Mapping[str, Any] | None) -> Test:

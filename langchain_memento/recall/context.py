@@ -165,7 +165,7 @@ class ContextBuilder:
         exchanges: list[list[tuple[Row, str]]] = []
         before = None
         for row in rows:
-            said = Said(row, row.body["text"], gist(row.vectors["text"])[0])
+            said = Said(row, row.turn["text"], gist(row.vectors["text"])[0])
             verdict = wrong_answers.of(said, before)
             text = said.passage
             self._dropped[row.id] = "bad rating" if verdict else "token budget"
@@ -197,7 +197,7 @@ class ContextBuilder:
             identities = {_identity(row, text) for row, text in lines}
             # A settled question is one that a case already answers.
             repeats = identities & settled or identities <= seen
-            repeats = repeats or hit.said.row.body.get("case_id") in cases
+            repeats = repeats or hit.said.row.turn.get("case_id") in cases
             if self._dropped[hit.said.row.id] != "bad rating":
                 self._dropped[hit.said.row.id] = "same answer" if repeats else "token budget"
             if repeats:
@@ -234,7 +234,7 @@ class ContextBuilder:
         quotes = {
             (row.at, row.pk, row.id): prompt.turn_entry(
                 self._layout.wording,
-                row.body["speaker"],
+                row.turn["speaker"],
                 language.cut(text, limit),
                 to_datetime(row.at),
             )
@@ -246,11 +246,11 @@ class ContextBuilder:
 
 
 def _role(row: Row) -> str | None:
-    return language.role(row.body["speaker"])
+    return language.role(row.turn["speaker"])
 
 
 def _identity(row: Row, text: str) -> tuple[str, str]:
-    return _role(row) or row.body["speaker"], language.canonical(text)
+    return _role(row) or row.turn["speaker"], language.canonical(text)
 
 
 def _message(row: Row, text: str) -> BaseMessage:

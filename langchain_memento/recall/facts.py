@@ -63,5 +63,5 @@ def profile(engine: Engine, scope: Scope) -> dict[str, dict[str, Any]]:
     for fact in facts:
         if fact.key and is_profile_key(fact.key):
             topic, sub_topic = fact.key.split("/")
-            topics.setdefault(topic, {})[sub_topic] = fact.body["value"]
+            topics.setdefault(topic, {})[sub_topic] = fact.fact["value"]
     return topics

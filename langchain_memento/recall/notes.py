@@ -56,7 +56,7 @@ class _Judge:
     def note(self, row: Row, cosine: float, words: float) -> Note:
         unrelated, learnt = (
             self._query.model.unrelated,
-            row.kind == "lesson" and "input" in row.body,
+            row.kind == "lesson" and "input" in row.lesson,
         )
         meaning = (cosine - unrelated) / (1 - unrelated)
         least = _RELATED_PROFILE if is_profile_key(row.key) else _RELATED
@@ -82,7 +82,7 @@ class _Judge:
 
     def _still_right(self, lesson: Row) -> bool:
         """A lesson from outcomes holds only while the cases, with their later ratings, agree."""
-        outcome, taught = lesson.body.get("outcome"), lesson.body.get("answer")
+        outcome, taught = lesson.lesson.get("outcome"), lesson.lesson.get("answer")
         if outcome not in ("success", "failure"):
             return True
         if self._best is None:

@@ -66,5 +66,5 @@ def window(engine: Engine, scope: Scope, session: str) -> Sequence[Row]:
     size = engine.settings.window
     with engine.store.read() as snapshot:
         turns = snapshot.last_turns(scope, session, 2 * size)
-    asked = [i for i, turn in enumerate(turns) if language.role(turn.body["speaker"]) == "user"]
+    asked = [i for i, turn in enumerate(turns) if language.role(turn.turn["speaker"]) == "user"]
     return turns[asked[-size] :] if len(asked) > size else turns

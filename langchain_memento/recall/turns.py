@@ -152,7 +152,7 @@ def _trios(
 
 
 def _said(row: Row, asked: TurnQuery) -> Said:
-    text, chunks = row.body["text"], row.vectors["text"]
+    text, chunks = row.turn["text"], row.vectors["text"]
     if len(chunks) == 1:
         return Said(row, text, chunks[0])
     spans, wanted = language.chunks(text), set(asked.terms)

@@ -34,12 +34,12 @@ class WrongAnswers:
 
     def of(self, answer: Said, question: Said | None) -> Verdict | None:
         """`None` if nothing speaks against the answer."""
-        if language.role(answer.row.body["speaker"]) != "assistant":
+        if language.role(answer.row.turn["speaker"]) != "assistant":
             return None
-        case_id = answer.row.body.get("case_id")
+        case_id = answer.row.turn.get("case_id")
         with self._engine.store.read() as snapshot:
             case = snapshot.own(self._query.scope, case_id) if case_id else None
-        text, verdict, approved = answer.row.body["text"], None, None
+        text, verdict, approved = answer.row.turn["text"], None, None
         if case and case.rating:
             if case.rating.correction:
                 text, verdict = case.rating.correction, Verdict(case.rating.correction)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from langchain_memento.arguments.checks import to_datetime
 from langchain_memento.results import Record, Scope
+from langchain_memento.store.bodies import HasBody
 
 Vectors = NDArray[np.float32]
 
@@ -52,7 +53,7 @@ class Rating(NamedTuple):
 
 
 @dataclass(slots=True)
-class Draft:
+class Draft(HasBody):
     """A record to be written. `digest` tells a retry from a clash of ids.
 
     With no `tier`, the retention policy chooses one.
@@ -74,7 +75,7 @@ class Draft:
 
 
 @dataclass(slots=True)
-class Row:
+class Row(HasBody):
     """A stored record. Each part of `vectors` is a matrix, with a row for each chunk.
 
     `rating` is the latest, with the correction that stands. `rated` orders ratings: it is

@@ -250,7 +250,7 @@ class Snapshot:
             f"SELECT {REWARD} FROM links CROSS JOIN records ON pk = source"
             f" WHERE target = ? AND relation = ? AND view IN (?, ?) AND {REWARD} IS NOT NULL"
             " ORDER BY source DESC LIMIT ?",
-            *(shown, Relation.WAS_SHOWN, self.view(scope), self.view(scope.visible[-1]), limit),
+            *(shown, Relation.WAS_SHOWN, self.view(scope), self.view(scope.shared_view), limit),
         )
 
     def users(self, tenant: str, limit: int = NO_LIMIT) -> list[str]:

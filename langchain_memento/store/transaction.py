@@ -100,7 +100,8 @@ class Transaction(Snapshot):
             view = self.made_view(read.scope)
             seq = self._log(view, "READ", read.reason, details, at=read.at, **read.columns)
             for id, shared in read.found:
-                record = (self.view(read.scope.visible[-shared]) or 0, id)
+                owner = read.scope.shared_view if shared else read.scope
+                record = (self.view(owner) or 0, id)
                 uses[record] = (uses.get(record, (0,))[0] + 1, seq, read.at)
         for record in sorted(uses):  # so that two users' writes lock shared records in one order
             self.run(

@@ -57,7 +57,7 @@ class Bank:
             self.cases, self._pks, since = [], set(), 0
         for row in sorted(snapshot.changed(_SCOPE, _KIND, since), key=lambda row: row.pk):
             if row.matches(self._metadata) and row.pk not in self._pks:
-                self.cases.append(Stored(row.id, **row.body["value"]))
+                self.cases.append(Stored(row.id, **row.table_row["value"]))
                 self._pks.add(row.pk)
         self._state = state
 

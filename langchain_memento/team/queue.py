@@ -77,7 +77,7 @@ class Queue:
         if not found:
             return None  # forgotten meanwhile
         (row,) = found
-        text, vector = row.body["input"], row.vectors["input"][0]
+        text, vector = row.case["input"], row.vectors["input"][0]
         topic = Topic(before) if before else None
         query = replace(embedded(self._engine, scope, text, vector, None, {}), topic=topic)
         best = next(iter(RankedCases(self._engine, query, 1).best(1, 0.0)), None)
@@ -87,7 +87,7 @@ class Queue:
         return Unrated(row.record(), sureness, best, [turn.record() for turn in before])
 
     def _agreement(self, row: Row, best: Recalled, query: Query) -> float:
-        if language.answer_key(row.body["output"]) == language.answer_key(best.answer or ""):
+        if language.answer_key(row.case["output"]) == language.answer_key(best.answer or ""):
             return 1.0
         with self._engine.store.read() as snapshot:
             case = snapshot.visible(self._scope, best.record.id, vectors=True)

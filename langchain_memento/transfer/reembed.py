@@ -53,7 +53,7 @@ def reembed_view(transaction: Transaction, embedder: Embedder, scope: Scope) -> 
     while rows := transaction.page(scope, None, last):
         for row, vectors in zip(rows, embed(embedder, rows), strict=True):
             transaction.replace_vectors(row.pk, vectors)
-        follow_ups += [row.pk for row in rows if row.body.get("follow_up")]
+        follow_ups += [row.pk for row in rows if row.case.get("follow_up")]
         last = rows[-1]
     for pk in follow_ups:
         if turns := transaction.by_pk(scope, transaction.targets(pk, Relation.FOLLOWS)):

@@ -84,7 +84,7 @@ class Flush:
             last = turns[-1]
 
     def _claims(self, turn: Row) -> list[Claim]:
-        text, speaker = turn.body["text"], turn.body["speaker"]
+        text, speaker = turn.turn["text"], turn.turn["speaker"]
         if language.role(speaker) == "assistant" or speaker.casefold() in _NOT_PEOPLE:
             return []
         if language.is_assent(text) or not grounding.statements(text):
@@ -94,9 +94,9 @@ class Flush:
                 upkeep_state.turn_before(snapshot, turn) if len(text) <= _SHORT_ANSWER else None
             )
         asked = None
-        if before and before.body["speaker"] != speaker and not language.persons(text)[0]:
+        if before and before.turn["speaker"] != speaker and not language.persons(text)[0]:
             asked = (
-                before.body["text"][-200:] if language.is_question(before.body["text"]) else None
+                before.turn["text"][-200:] if language.is_question(before.turn["text"]) else None
             )
         claimed = [
             (piece, claim)
@@ -127,7 +127,7 @@ class Flush:
 
 
 def _changes(snapshot: Snapshot, turn: Row, claims: list[Claim]) -> _Changes:
-    changes, text, speaker = _Changes(), turn.body["text"], turn.body["speaker"]
+    changes, text, speaker = _Changes(), turn.turn["text"], turn.turn["speaker"]
     if language.role(speaker) == "assistant":
         return changes
     whose = "" if language.role(speaker) else f"{label(speaker)[:64]}_"
@@ -143,7 +143,7 @@ def _changes(snapshot: Snapshot, turn: Row, claims: list[Claim]) -> _Changes:
         beside = grounding.collects(claim.key, text) or isinstance(facts.get(key), Draft)
         rivals = [one for k, one in facts.items() if k == key or (beside and _is_numbered(k, key))]
         said = language.canonical(claim.content)
-        if same := [one for one in rivals if language.canonical(str(one.body["value"])) == said]:
+        if same := [one for one in rivals if language.canonical(str(one.fact["value"])) == said]:
             changes.confirmed += [one.pk for one in same if isinstance(one, Row)]
             continue
         if beside and key in facts:
@@ -157,7 +157,7 @@ def _changes(snapshot: Snapshot, turn: Row, claims: list[Claim]) -> _Changes:
             _fact(turn, row.key, f"no longer {row.body['value']}")
             for row in snapshot.under(turn.scope, "fact", "")
             if row.key and row.key not in taken and row.sources and row.at <= turn.at
-            if row.pk not in changes.confirmed and grounding.ends(text, str(row.body["value"]))
+            if row.pk not in changes.confirmed and grounding.ends(text, str(row.fact["value"]))
         ]
     return changes
 
@@ -173,6 +173,6 @@ def _fact(turn: Row, key: str, content: str) -> Draft:
 
 
 def _event(turn: Row, content: str) -> Draft:
-    period = dates.period(turn.body["text"], checks.to_datetime(turn.at))
+    period = dates.period(turn.turn["text"], checks.to_datetime(turn.at))
     draft = drafts.note(EVENT, content, {"importance": turn.importance})
     return drafts.derived(draft, [turn], period[0] if period else turn.at)

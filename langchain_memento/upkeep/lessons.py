@@ -60,17 +60,17 @@ def learn(engine: Engine, scope: Scope) -> list[Record]:
 
 
 def _same(row: Row, lesson: Draft) -> bool:
-    if row.kind != "lesson" or row.body["basis"] != lesson.body["basis"]:
+    if row.kind != "lesson" or row.lesson["basis"] != lesson.lesson["basis"]:
         return False
-    answers = [one.body.get("answer") for one in (row, lesson)]
-    return answers[0] == answers[1] or not lesson.body.get("corrected")
+    answers = [one.lesson.get("answer") for one in (row, lesson)]
+    return answers[0] == answers[1] or not lesson.lesson.get("corrected")
 
 
 def _groups(cases: list[Row], unrelated: float) -> Iterator[_Group]:
     alike: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for case in cases:
         assert case.rating
-        if case.body.get("follow_up"):
+        if case.case.get("follow_up"):
             continue
         if case.rating.note:
             alike["note", " ".join(case.rating.note.split())].append(case)
@@ -98,7 +98,7 @@ def _plan(case: Row) -> str:
     """The tools that were called, without their arguments, which differ from case to case."""
     names = [
         step.get("tool") or step.get("name") or json.dumps(step) if isinstance(step, dict) else step
-        for step in case.body.get("steps", ())
+        for step in case.case.get("steps", ())
     ]
     return ", then ".join(map(str, names))
 
@@ -110,13 +110,13 @@ def _questions(cases: list[Row]) -> Vectors:
 def _answer(case: Row) -> tuple[str, Vectors]:
     if case.rating and case.rating.correction:
         return case.rating.correction, case.vectors["correction"]
-    return case.body["output"], case.vectors["output"]
+    return case.case["output"], case.vectors["output"]
 
 
 def _lesson(group: _Group) -> tuple[Draft, Row]:
     """The rule, and the one case whose words it quotes. It never quotes a failed answer."""
     latest, detail = group.cases[0], cut(group.detail, 2 * _QUOTED)
-    question = cut(" ".join(latest.body["input"].split()), _QUOTED)
+    question = cut(" ".join(latest.case["input"].split()), _QUOTED)
     body = {"input": question, "outcome": group.outcome, "basis": [group.outcome, detail]}
     if group.outcome == "note":
         rule = detail
@@ -133,5 +133,5 @@ def _lesson(group: _Group) -> tuple[Draft, Row]:
     draft = drafts.note("lesson", f"For questions like '{question}': {rule}", {})
     draft.body |= body
     if latest.rating and latest.rating.correction:
-        draft.body["corrected"] = True
+        draft.lesson["corrected"] = True
     return drafts.derived(draft, group.cases), latest

@@ -42,12 +42,12 @@ class Planner:
         self._turns_of: dict[str, list[Row]] = defaultdict(list)
         answers: dict[str, set[str | None]] = defaultdict(set)
         for row in self._rows:
-            if "case_id" in row.body:
-                self._turns_of[row.body["case_id"]].append(row)
+            if "case_id" in row.turn:
+                self._turns_of[row.turn["case_id"]].append(row)
             elif row.rating:
                 good = row.rating.reward > 0.5 and not row.rating.correction
                 answers[_question(row)].add(
-                    language.canonical(row.body["output"]) if good else None
+                    language.canonical(row.case["output"]) if good else None
                 )
         # Where ratings disagree, how many there are and their order decide: those cases stay.
         self._settled = {asked for asked, said in answers.items() if len(said) == 1 and all(said)}
@@ -75,7 +75,7 @@ class Planner:
     def _retire(self, row: Row) -> None:
         self._plan.gone.add(row.pk)
         for turn in self._turns_of.get(row.id, ()) if row.kind == "case" else ():
-            if turn.pk not in self._lasting or turn.body["speaker"] == "assistant":
+            if turn.pk not in self._lasting or turn.turn["speaker"] == "assistant":
                 self._plan.gone.add(turn.pk)
 
     def _promote(self) -> None:
@@ -99,8 +99,8 @@ class Planner:
             row.rating is not None
             and row.rating.note is None
             and row.pk not in self._tied
-            and not row.body.get("follow_up")
-            and not row.body.get("derived")
+            and not row.case.get("follow_up")
+            and not row.is_derived
             and _question(row) in self._settled
         )
 
@@ -123,14 +123,14 @@ class Planner:
         """What duplicates have in common. The same words on another day are another event."""
         if row.kind == "case":
             plain = self._is_plain_success(row)
-            return [_question(row), row.body["output"], row.body.get("steps")] if plain else None
-        text = row.body.get("text")
-        if not text or row.key or "case_id" in row.body or row.body.get("derived"):
+            return [_question(row), row.case["output"], row.case.get("steps")] if plain else None
+        text = row.turn.get("text")
+        if not text or row.key or "case_id" in row.turn or row.is_derived:
             return None
         if row.kind == "turn" and language.is_follow_up(text):
             return None
         day = row.at // DAY if row.kind in ("turn", "event") else None
-        return [language.canonical(text), row.body.get("speaker"), day]
+        return [language.canonical(text), row.turn.get("speaker"), day]
 
     def _compress(self, keep: float | None, unrelated: float, spare_pending: bool) -> None:
         """A caller who names `keep` asks for all ages. Windows in use are spared even then."""
@@ -153,7 +153,7 @@ class Planner:
         for summary in summaries.of_turns([row for row in rows if row.kind == "turn"], keep):
             self._add(summary)
             for turn in list(summary.members):  # an unrated case is only a copy of its turns
-                case = unrated.get(turn.body.get("case_id", ""))
+                case = unrated.get(turn.turn.get("case_id", ""))
                 if case and all(t.pk in self._plan.gone for t in self._turns_of[case.id]):
                     summary.members.append(unrated.pop(case.id))
                     self._retire(case)
@@ -175,4 +175,4 @@ class Planner:
 
 
 def _question(case: Row) -> str:
-    return language.canonical(case.body["input"])
+    return language.canonical(case.case["input"])

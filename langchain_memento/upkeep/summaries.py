@@ -33,7 +33,7 @@ def of_cases(cases: Sequence[Row], keep: float, unrelated: float) -> Iterator[Su
     """Good cases with the same answer, steps and metadata, and like questions, become one."""
     by_answer: dict[str, list[Row]] = defaultdict(list)
     for case in cases:
-        same = [language.canonical(case.body["output"]), case.body.get("steps"), case.metadata]
+        same = [language.canonical(case.case["output"]), case.case.get("steps"), case.metadata]
         by_answer[json.dumps(same, sort_keys=True)].append(case)
     groups = list(by_answer.values())
     sets = [np.concatenate([case.vectors["input"] for case in group]) for group in groups]
@@ -63,12 +63,12 @@ def of_turns(turns: Sequence[Row], keep: float) -> Iterator[Summary]:
 
     A recorded answer is never quoted, since no later rating could take it out again.
     """
-    turns = [turn for turn in turns if len(turn.body["text"]) <= _LONGEST_QUOTE]
+    turns = [turn for turn in turns if len(turn.turn["text"]) <= _LONGEST_QUOTE]
     worth = _worth([turn for turn in turns if not _is_answer(turn)])
     best = set(sorted(worth, key=lambda pk: -worth[pk])[: int(keep * len(turns))])
     groups: dict[str, list[Row]] = defaultdict(list)
     for turn in turns:
-        speaker = "user" if _is_answer(turn) else turn.body["speaker"]
+        speaker = "user" if _is_answer(turn) else turn.turn["speaker"]
         same = [speaker, turn.session, turn.at // DAY, turn.metadata]
         groups[json.dumps(same, sort_keys=True)].append(turn)
     for group in groups.values():
@@ -81,20 +81,20 @@ def of_turns(turns: Sequence[Row], keep: float) -> Iterator[Summary]:
 
 
 def _is_answer(turn: Row) -> bool:
-    return "case_id" in turn.body and language.role(turn.body["speaker"]) == "assistant"
+    return "case_id" in turn.turn and language.role(turn.turn["speaker"]) == "assistant"
 
 
 def _worth(turns: Sequence[Row]) -> dict[int, float]:
     """How much each turn says that others do not, in statements, and how much it has mattered."""
     terms = {
-        turn.pk: set(language.terms(" ".join(grounding.statements(turn.body["text"]))))
+        turn.pk: set(language.terms(" ".join(grounding.statements(turn.turn["text"]))))
         for turn in turns
     }
     spread = Counter(term for said in terms.values() for term in said)
     return {
         turn.pk: (1 + sum(1 / math.sqrt(spread[term]) for term in terms[turn.pk]))
-        * (1 + language.tells_a_time(turn.body["text"]) / 2)
-        * (1 + language.persons(turn.body["text"])[0] / 2)
+        * (1 + language.tells_a_time(turn.turn["text"]) / 2)
+        * (1 + language.persons(turn.turn["text"])[0] / 2)
         * (0.1 + turn.importance)
         * (1 + turn.uses)
         for turn in turns

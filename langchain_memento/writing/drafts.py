@@ -117,7 +117,7 @@ def note(kind: object, text: object, options: Mapping[str, Any]) -> Draft:
 def summary(quoted: Sequence[Row], members: Sequence[Row]) -> Draft:
     """Of one speaker's turns."""
     first = quoted[0]
-    body = {"text": "\n".join(t.body["text"] for t in quoted), "speaker": first.body["speaker"]}
+    body = {"text": "\n".join(t.turn["text"] for t in quoted), "speaker": first.turn["speaker"]}
     options = {"importance": max(turn.importance for turn in members)}
     return derived(_draft("summary", body, first.session, options), members, first.at)
 

@@ -14,7 +14,7 @@ _EMBEDDED = ("text", "input", "output")
 def embed(embedder: Embedder, records: Sequence[Draft | Row]) -> list[dict[str, Vectors]]:
     """Each record's vectors, by part. A `text`, and each of an item's `texts`, goes in chunks."""
     texts = [_texts(record) for record in records]
-    fields = [record.body.get("texts", []) for record in records]
+    fields = [record.item.get("texts", []) for record in records]
     said = [parts["text"] for parts in texts if "text" in parts] + list(chain(*fields))
     chunks = dict(zip(said, embedder.chunks(said), strict=True))
     rest = list({text: None for parts in texts for text in parts.values() if text not in chunks})

@@ -36,7 +36,7 @@ def published(
     """The shared copy, and whether it still holds one of its source's texts."""
     if source.scope.shared:
         raise InvalidValueError(f"the case {source.id!r} is already shared")
-    if source.body.get("follow_up") and input is None:
+    if source.case.get("follow_up") and input is None:
         raise InvalidValueError(
             f"the input of {source.id!r} means nothing without the conversation before it;"
             " pass input= with a question that stands alone"
@@ -46,7 +46,7 @@ def published(
         if text is not None:
             # The wrong answer and the steps may hold the very words that were taken out.
             _keep_answer_only(draft)
-            draft.body.pop("steps", None)
+            draft.case.pop("steps", None)
             draft.body[part] = checks.text(part, text)
             draft.vectors[part] = embedder.gists([draft.body[part]])[0]
     if output is not None:
@@ -56,11 +56,11 @@ def published(
     draft.digest = hashlib.sha256(repr(content).encode()).hexdigest()
     draft.id = draft.digest[:32]
     originals = {
-        source.body["input"],
-        source.body["output"],
+        source.case["input"],
+        source.case["output"],
         source.rating and source.rating.correction,
     }
-    verbatim = not originals.isdisjoint([draft.body["input"], draft.body["output"]])
+    verbatim = not originals.isdisjoint([draft.case["input"], draft.case["output"]])
     if verbatim and source.expires is not None:
         draft.expires = min(source.expires, draft.expires or source.expires)
     return draft, verbatim
@@ -69,7 +69,7 @@ def published(
 def _copy(case: Row, options: Mapping[str, Any]) -> Draft:
     """The case's texts, rating and vectors, without its conversation, metadata or note."""
     draft = drafts.unrated_case(
-        case.body["input"], case.body["output"], case.body.get("steps"), None, options
+        case.case["input"], case.case["output"], case.case.get("steps"), None, options
     )
     draft.vectors = {part: vectors for part, vectors in case.vectors.items() if part != "topic"}
     draft.rating = case.rating and Rating(draft.at, case.rating.reward, case.rating.correction)
@@ -79,6 +79,6 @@ def _copy(case: Row, options: Mapping[str, Any]) -> Draft:
 def _keep_answer_only(draft: Draft) -> None:
     """Make a correction the case's good output, in place of the one that it corrected."""
     if draft.rating and draft.rating.correction:
-        draft.body = {"input": draft.body["input"], "output": draft.rating.correction}
+        draft.body = {"input": draft.case["input"], "output": draft.rating.correction}
         draft.vectors["output"] = draft.vectors.pop("correction")
         draft.rating = Rating(draft.at, 1.0)

@@ -16,7 +16,7 @@ from langchain_memento.errors import (
     NotFoundError,
     StorageError,
 )
-from langchain_memento.results import Context, Scope
+from langchain_memento.results import Context, Receipt, Scope
 from langchain_memento.store import removal, upkeep_state
 from langchain_memento.store.rows import Draft, Rating, Relation, Row
 from langchain_memento.store.snapshot import Snapshot, require
@@ -93,14 +93,15 @@ class Writer:
                 transaction.insert(self._scope, fact, "remember")
         return fact.id
 
-    def record(self, case: Draft, context: Context | None) -> str:
-        if context is not None and not isinstance(context, Context):
+    def record(self, case: Draft, context: Context | Receipt | None) -> str:
+        receipt = context.receipt if isinstance(context, Context) else context
+        if not isinstance(receipt, Receipt | None):
             raise InvalidTypeError(
-                f"context must come from context(), got {type(context).__name__}"
+                f"context must come from context(), or be its receipt; got {type(context).__name__}"
             )
         scope, turns = self._scope, drafts.turns_of(case)
         with self._engine.store.read() as snapshot:
-            epoch = self._epoch(snapshot, context)
+            epoch = self._epoch(snapshot, receipt)
             if not self._is_new(snapshot, scope, case):
                 return case.id
         self.embed([case, *turns])
@@ -109,37 +110,33 @@ class Writer:
                 raise ErasedError("this view was erased since it was read, so nothing was recorded")
             if not self._is_new(transaction, scope, case):
                 return case.id
-            topic = topic_of(transaction, scope, case.session, case.body["input"])
+            topic = topic_of(transaction, scope, case.session, case.case["input"])
             if topic:
-                case.body["follow_up"], case.vectors["topic"] = True, topic.vector[None]
+                case.case["follow_up"], case.vectors["topic"] = True, topic.vector[None]
             pk = transaction.insert(scope, case, "record")
             for before in topic.turns if topic else ():
                 transaction.link(pk, Relation.FOLLOWS, before.pk)
             for turn in turns:
                 transaction.link(transaction.insert(scope, turn, "record"), Relation.PART_OF, pk)
-            if context:
-                self._link_shown(transaction, pk, context)
+            if receipt:
+                self._link_shown(transaction, pk, receipt)
         return case.id
 
-    def _epoch(self, snapshot: Snapshot, context: Context | None) -> int:
-        if context is None or context._origin is None:
+    def _epoch(self, snapshot: Snapshot, receipt: Receipt | None) -> int:
+        if receipt is None or receipt.scope is None:
             return snapshot.state(self._scope).epoch
-        scope, epoch = context._origin
-        if scope != self._scope:
+        if receipt.scope != self._scope:
             raise InvalidValueError("context was read from another view; record it in that one")
-        return epoch
+        return receipt.erasures
 
-    def _link_shown(self, transaction: Transaction, pk: int, context: Context) -> None:
-        recalled = (*context.cases, *context.notes, *context.turns)
-        shown = [one.record for one in recalled] + context.window
-        places = [(record.id, record.shared) for record in shown]
-        for rank, (id, shared) in enumerate([*places, *((id, False) for id in context._quoted)]):
-            if row := transaction.own(self._scope.visible[-shared], id):
+    def _link_shown(self, transaction: Transaction, pk: int, receipt: Receipt) -> None:
+        for rank, shown in enumerate(receipt.shown):
+            owner = self._scope.shared_view if shown.shared else self._scope
+            if row := transaction.own(owner, shown.id):
                 # The answer's rating will say how well the first case's signals foretold it.
                 signals = None
-                if context.cases and rank == 0:
-                    first = context.cases[0]
-                    signals = {**first.signals, "confidence": first.confidence}
+                if rank == 0 and shown.confidence is not None:
+                    signals = {**shown.signals, "confidence": shown.confidence}
                 transaction.link(pk, Relation.WAS_SHOWN, row.pk, signals)
 
     def rate(self, id: str, rating: Rating) -> None:
@@ -170,7 +167,7 @@ class Writer:
     def publish(
         self, id: str, input: str | None, output: str | None, options: Mapping[str, Any]
     ) -> str:
-        scope, shared = self._scope, self._scope.visible[-1]
+        scope, shared = self._scope, self._scope.shared_view
         self._engine.signature()
         with self._engine.store.read() as snapshot:
             source = _require_case(snapshot, scope, id)

@@ -21,8 +21,8 @@ from langchain_memento.cli.commands.show import (
     Filter,
     MostCases,
     Session,
-    _metadata,
     entry,
+    parsed_filter,
 )
 from langchain_memento.cli.options import Common
 from langchain_memento.errors import NotFoundError
@@ -73,7 +73,7 @@ def why(
                     max_tokens=max_tokens,
                     k=k,
                     min_confidence=min_confidence,
-                    filter=_metadata(filter),
+                    filter=parsed_filter(filter),
                 )
             common.report(found, *_explained(f"The question {subject!r}", found))
             if len(subject.split()) == 1 and id is None:
@@ -197,7 +197,7 @@ def dashboard(
     """Serve a local page to watch, search, diagnose and rate this memory, until Ctrl-C."""
     from langchain_memento.service.server import Server
 
-    with common.open() as memory, Server(memory, port) as server:
+    with common.open_tenant() as root, Server(root, port, common.view(root).scope) as server:
         common.report({"url": server.url}, f"The dashboard is at {server.url}")
         terminal.note("Whoever has that address can read the whole tenant. Ctrl-C stops it.")
         server.run()

@@ -15,6 +15,7 @@ from langchain_memento.cli import terminal
 from langchain_memento.cli.files import FormatOptions
 from langchain_memento.cli.options import Common
 from langchain_memento.errors import InvalidValueError
+from langchain_memento.integrations.calls import access
 from langchain_memento.language import counted
 from langchain_memento.memento import Memento
 from langchain_memento.readers import cases, files
@@ -79,7 +80,7 @@ def _replay(
     scratch: Memento, rated: Sequence[dict[str, Any]], similar: float | None
 ) -> Iterator[Trial]:
     """A bad answer with no correction is learnt but not scored: its good answer is unknown."""
-    embedder, answers = scratch._engine.embedder, set()
+    embedder, answers = access.embedder(scratch), set()
 
     def same(given: str, good: str) -> bool:
         if similar is None or language.canonical(given) == language.canonical(good):

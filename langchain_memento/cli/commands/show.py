@@ -37,7 +37,7 @@ def search(
 ) -> None:
     """Find the cases, facts, lessons and past turns that fit a question, with their ids."""
     found: list[Recalled] = []
-    wanted = _metadata(filter)
+    wanted = parsed_filter(filter)
     with common.open() as memory, terminal.waiting("Searching"):
         if kind in (None, "case"):
             found += memory.recall_cases(query, k=k, min_confidence=min_confidence, filter=wanted)
@@ -65,7 +65,7 @@ def context(
             max_tokens=max_tokens,
             k=k,
             min_confidence=min_confidence,
-            filter=_metadata(filter),
+            filter=parsed_filter(filter),
         )
     window = [
         {"role": "assistant" if message.type == "ai" else "user", "content": str(message.text)}
@@ -141,7 +141,7 @@ def entry(record: Record, recalled: Recalled | None = None) -> str:
     return "\n  ".join(brief(line, 400) for line in [", ".join(head), *body])
 
 
-def _metadata(filter: str | None) -> Any:
+def parsed_filter(filter: str | None) -> Any:
     try:
         return None if filter is None else json.loads(filter)
     except (ValueError, RecursionError) as error:

@@ -26,11 +26,11 @@ class PostgresTurns(PostgresIndex):
     kind = "turn"
 
     def _members(self, rows: Sequence[Row], tables: Search, noted: Noted) -> list[Member]:
-        terms = [words.counted(language.terms(row.body["text"])) for row in rows]
+        terms = [words.counted(language.terms(row.turn["text"])) for row in rows]
         sessions = [keys.key("session", row.session) for row in rows]
         known = tables.held(list({*sessions, *(term for some in terms for term in some)}))
         noted["sessions"] = noted.get("sessions", 0) + len(set(sessions) - known)
-        speakers = [*noted.get("speakers", []), *(row.body["speaker"] for row in rows)]
+        speakers = [*noted.get("speakers", []), *(row.turn["speaker"] for row in rows)]
         noted["speakers"] = list(dict.fromkeys(speakers))
         sums, members = np.array(noted.get("sums", [0.0] * (self._width + 1))), []
         for row, session, held in zip(rows, sessions, terms, strict=True):
@@ -42,7 +42,7 @@ class PostgresTurns(PostgresIndex):
                 Member(
                     *(row.pk, session, row.at, row.expires, length, keys.tags(row.metadata)),
                     *(
-                        held | {session: 1, keys.key("speaker", row.body["speaker"]): 1},
+                        held | {session: 1, keys.key("speaker", row.turn["speaker"]): 1},
                         {_point(chunk): chunk for chunk in chunks},
                         traits,
                     ),

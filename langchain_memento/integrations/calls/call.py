@@ -20,7 +20,7 @@ from langchain_memento.arguments.defaults import (
 from langchain_memento.errors import ErasedError, InvalidTypeError, InvalidValueError, NotFoundError
 from langchain_memento.integrations.calls import identity, tracing
 from langchain_memento.memento import Memento
-from langchain_memento.results import Context
+from langchain_memento.results import Context, Receipt
 
 logger = logging.getLogger("langchain_memento")
 
@@ -121,11 +121,12 @@ class Call:
     case_id: str
     question: str = ""
     context: Context = NOTHING
+    receipt: Receipt | None = None
 
     def recalled(self, question: str, config: RunnableConfig | None = None) -> "Call":
         view, session = self.view, self.session_id
         if view and (context := self.policy.context(view, question, session, config)):
-            return replace(self, question=question, context=context)
+            return replace(self, question=question, context=context, receipt=context.receipt)
         return replace(self, view=None)
 
     def finish(self, answer: str, steps: list[Any], config: RunnableConfig | None = None) -> bool:
@@ -159,7 +160,7 @@ class Call:
                     answer,
                     session_id=self.session_id,
                     steps=steps,
-                    context=self.context,
+                    context=self.receipt,
                     id=self.case_id,
                 )
                 return True

@@ -7,6 +7,7 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 
 from langchain_memento.arguments import checks
 from langchain_memento.errors import InvalidValueError
+from langchain_memento.integrations.calls import access
 from langchain_memento.memento import Memento
 
 ID_KEYS = ("user_id", "session_id", "case_id")
@@ -38,7 +39,7 @@ def ids_in(config: RunnableConfig | None = None) -> dict[str, Any]:
 def named_view(memento: Memento, user: Any) -> Memento:
     if user is None:
         return memento
-    if memento._scope.user and user != memento._scope.user:
+    if memento.scope.user and user != memento.scope.user:
         raise RefusedError(
             "this adapter was given one user's view, but the call names another user_id;"
             " give it the root view to serve many users"
@@ -47,10 +48,10 @@ def named_view(memento: Memento, user: Any) -> Memento:
 
 
 def refuse_anonymous(view: Memento, require_user: bool | None) -> None:
-    if view._scope.user:
+    if view.scope.user:
         return
     if require_user is None:
-        require_user = not view._scope.shared and bool(view._reader.users(limit=1))
+        require_user = not view.scope.shared and access.has_users(view)
     if require_user:
         raise RefusedError(
             "this call names no user_id, and would share one memory with every other such call;"
@@ -59,7 +60,7 @@ def refuse_anonymous(view: Memento, require_user: bool | None) -> None:
 
 
 def refuse_taken(view: Memento, case_id: str) -> None:
-    if view._reader.has(case_id):
+    if access.has_record(view, case_id):
         raise RefusedError(f"the case_id {case_id!r} is taken; give each call its own")
 
 

@@ -7,8 +7,8 @@ from langchain_core.documents import Document
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.runnables.config import get_callback_manager_for_config
 
+from langchain_memento.integrations.calls import access
 from langchain_memento.memento import Memento
-from langchain_memento.recall import prompt
 from langchain_memento.results import Recalled
 
 
@@ -18,7 +18,7 @@ def document(view: Memento, found: Recalled) -> Document:
     if record.kind != "case":
         return Document(record.text, id=record.id, metadata=metadata | {"kind": record.kind})
     return Document(
-        prompt.case_entry(view._layout.wording, found),
+        access.case_text(view, found),
         id=record.id,
         metadata=metadata | {"case_id": record.id, "confidence": found.confidence},
     )

@@ -5,51 +5,31 @@ from itertools import islice, pairwise
 from statistics import fmean
 from typing import Any
 
-from langchain_memento.arguments.defaults import DEFAULT_K, DEFAULT_MIN_CONFIDENCE
 from langchain_memento.memento import Memento
-from langchain_memento.recall import notes, turns
-from langchain_memento.recall.cases import RankedCases
-from langchain_memento.recall.query import prepare
-from langchain_memento.results import Event, Recalled
-from langchain_memento.store import overview
+from langchain_memento.results import Event, Record
 
-_EVENTS = 50
+EVENTS = 50
 _LISTED = 20
-_LOST = 5
 _POINTS, _ANSWERS_A_POINT = 20, 5
-_BINS, _OUTCOMES = 5, 5000
+_BINS = 5
 
 
-def events(view: Memento) -> list[Event]:
-    """The latest, newest first."""
-    with view._engine.store.read() as snapshot:
-        start = overview.start_of_last(snapshot, view._scope, _EVENTS)
-    return list(islice(view.events(after=start), 2 * _EVENTS))[::-1]
+def events(view: Memento, start: int) -> list[Event]:
+    """Returns the events after `start`, newest first."""
+    return list(islice(view.events(after=start), 2 * EVENTS))[::-1]
 
 
-def search(view: Memento, text: str) -> list[Recalled]:
-    engine = view._engine
-    query = prepare(engine, view._scope, text, None, None)
-    cases = RankedCases(engine, query, DEFAULT_K).best(DEFAULT_K, DEFAULT_MIN_CONFIDENCE)
-    noted = [n.recalled for n in notes.ranked(engine, query, None, DEFAULT_K) if not n.dropped]
-    said = [hit.recalled() for hit in turns.ranked(engine, query, DEFAULT_K) if hit.related]
-    return cases + noted[:DEFAULT_K] + said
-
-
-def summary(view: Memento) -> dict[str, Any]:
-    with view._engine.store.read() as snapshot:
-        rewards = overview.rewards(snapshot, view._scope)
-        outcomes = snapshot.outcomes(view._scope, _OUTCOMES)
-        lost = overview.lost_facts(snapshot, view._scope, _LOST)
-    stated = [(shown["confidence"], reward) for shown, reward in outcomes if "confidence" in shown]
+def summary(
+    view: Memento, rewards: list[float], outcomes: list[tuple[float, float]], lost: list[Record]
+) -> dict[str, Any]:
     return {
         "stats": view.stats(),
         "profile": view.profile(),
         "learning": learning_curve(rewards),
-        "reliability": reliability(stated),
+        "reliability": reliability(outcomes),
         "lost": [
-            {"key": row.key, "diagnosis": view.diagnose(key=row.key, expected=row.body["value"])}
-            for row in lost
+            {"key": fact.key, "diagnosis": view.diagnose(key=fact.key, expected=fact.value)}
+            for fact in lost
         ],
     }
 

@@ -1,0 +1,41 @@
+"""The few things that adapters and commands need from behind the front door.
+
+No other file in `integrations/`, `service/` or `cli/` may use a private name of `Memento`.
+"""
+
+from langchain_core.messages import BaseMessage
+
+from langchain_memento.items.collection import Collection
+from langchain_memento.memento import Memento
+from langchain_memento.models.embeddings import Embedder
+from langchain_memento.recall import prompt
+from langchain_memento.results import Context, Recalled
+
+
+def has_users(view: Memento) -> bool:
+    return bool(view._reader.users(limit=1))
+
+
+def has_record(view: Memento, id: str) -> bool:
+    return view._reader.has(id)
+
+
+def window(view: Memento, session: str, max_tokens: int) -> list[BaseMessage]:
+    return view._reader.window(session, view._layout, max_tokens).messages
+
+
+def case_text(view: Memento, case: Recalled) -> str:
+    """Returns the case as it would stand in a prompt."""
+    return prompt.case_entry(view._layout.wording, case)
+
+
+def without_footer(view: Memento, context: Context) -> str:
+    return context.text.removesuffix(view._layout.wording.footer).strip()
+
+
+def items(view: Memento) -> Collection:
+    return Collection(view._engine, view.scope)
+
+
+def embedder(view: Memento) -> Embedder:
+    return view._engine.embedder
