@@ -57,7 +57,7 @@ def _trials(
     index: CaseIndex, bank: list[Neighbour], verdicts: list[Vote], count: int, unrelated: float
 ) -> Iterator[fitting.Trial]:
     """A question's verdict is its latest good vote, or else its latest."""
-    shapes = np.array([vote.shape * (vote.sign > 0) for vote in verdicts])
+    shapes = np.array([vote.shape if vote.sign > 0 else 0 for vote in verdicts])
     # Not a small number, with which a caller may have drawn the very same cases.
     sample = random.Random("refit").sample(range(len(bank)), min(len(bank), _SAMPLE))
     for n, place in enumerate(sample):

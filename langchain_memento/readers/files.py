@@ -108,7 +108,8 @@ def table_rows(text: str, require: Callable[[list[str]], None]) -> list[tuple[in
             except InvalidValueError as refusal:
                 # Of the rows that could have been meant as the header, the likeliest is reported.
                 names = sum(map(str.isidentifier, header))
-                refusals += [(-names, top.line_num, str(refusal))] * any(header)
+                if any(header):
+                    refusals.append((-names, top.line_num, str(refusal)))
             else:
                 return list(_rows(text, separator, top.line_num, header))
     if refusals:

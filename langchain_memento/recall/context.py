@@ -75,13 +75,11 @@ class ContextBuilder:
 
         for case in cases[:1]:
             self._add(partial(self._with_case, case), self._budget * 3 // 4 if recent else None)
-        reserved = (self._budget - self._tokens(self._draft)) // 3
-        self._add_window(
-            recent, wrong_answers, self._budget - reserved * any([hits, noted, cases[1:]])
-        )
+        reserved = self._room() // 3 if hits or noted or cases[1:] else 0
+        self._add_window(recent, wrong_answers, self._budget - reserved)
         for note in noted:
-            room = self._budget - self._tokens(self._draft)
-            self._add(partial(self._with_note, note), self._budget - room // 2 * bool(hits))
+            reserved = self._room() // 2 if hits else 0
+            self._add(partial(self._with_note, note), self._budget - reserved)
         for case in cases[1:]:
             self._add(partial(self._with_case, case), whole=True)
         self._add_turns(hits, wrong_answers)
@@ -139,6 +137,9 @@ class ContextBuilder:
         count, text = self._layout.count_tokens, self._text(draft)
         messages = sum(count(str(m.content)) + _TOKENS_A_MESSAGE for _, m in draft.window)
         return messages + (count(text) if text else 0)
+
+    def _room(self) -> int:
+        return self._budget - self._tokens(self._draft)
 
     def _add(
         self, grown: Callable[[int | None], _Draft], budget: int | None = None, whole: bool = False

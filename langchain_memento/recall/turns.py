@@ -160,7 +160,9 @@ def _said(row: Row, asked: TurnQuery) -> Said:
     by_words = holds @ (1 / holds.sum(axis=0).clip(1)) / max(len(wanted), 1)
     best = int(np.argmax(overlap.rescaled(chunks @ asked.vector, asked.unrelated) + by_words))
     start, end = spans[best]
-    return Said(row, "… " * (start > 0) + text[start:end] + " …" * (end < len(text)), chunks[best])
+    opening = "… " if start > 0 else ""
+    closing = " …" if end < len(text) else ""
+    return Said(row, opening + text[start:end] + closing, chunks[best])
 
 
 def _terms(text: str, spans: list[tuple[int, int]]) -> Iterable[set[str]]:

@@ -77,7 +77,8 @@ class DumpLoader:
         if entry["ref"] <= into.entry["cleared_windows"].get(entry["session"], 0):
             into.window_starts[entry["session"]] = pk
         into.counts["ratings"] += len(ratings)
-        self._moments += [(pk, moments)] * bool(moments)
+        if moments:
+            self._moments.append((pk, moments))
         self._ratings += [(rating["seq"], pk, rating) for rating in ratings]
         for seq in (*moments.values(), *(rating["seq"] for rating in ratings)):
             heapq.heappush(self._wanted, seq)

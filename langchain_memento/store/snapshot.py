@@ -55,7 +55,7 @@ class Snapshot:
     ) -> list[Row]:
         """With `as_of`, ratings after that event are left out."""
         # A plus keeps a query by pk from walking one of the view's indexes instead.
-        plus = "+" * where.startswith("pk ")
+        plus = "+" if where.startswith("pk ") else ""
         if not history:
             where, arguments = f"{plus}{LIVE} AND {where}", [self.now, *arguments]
         query = f"SELECT {loading.COLUMNS} FROM records WHERE {plus}view = ? AND {where}"

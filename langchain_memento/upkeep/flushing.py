@@ -135,7 +135,8 @@ def _changes(snapshot: Snapshot, turn: Row, claims: list[Claim]) -> _Changes:
     for claim in claims:
         assert claim.key
         if claim.key == EVENT:
-            changes.new.append(_event(turn, f"{speaker}: " * bool(whose) + claim.content))
+            told = f"{speaker}: {claim.content}" if whose else claim.content
+            changes.new.append(_event(turn, told))
             continue
         key = claim.key.replace("/", f"/{whose}")
         facts = {row.key or "": row for row in snapshot.under(turn.scope, "fact", key)} | facts

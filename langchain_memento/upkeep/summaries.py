@@ -93,8 +93,8 @@ def _worth(turns: Sequence[Row]) -> dict[int, float]:
     spread = Counter(term for said in terms.values() for term in said)
     return {
         turn.pk: (1 + sum(1 / math.sqrt(spread[term]) for term in terms[turn.pk]))
-        * (1 + language.tells_a_time(turn.turn["text"]) / 2)
-        * (1 + language.persons(turn.turn["text"])[0] / 2)
+        * (1.5 if language.tells_a_time(turn.turn["text"]) else 1)
+        * (1.5 if language.persons(turn.turn["text"])[0] else 1)
         * (0.1 + turn.importance)
         * (1 + turn.uses)
         for turn in turns

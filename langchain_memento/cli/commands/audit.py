@@ -96,7 +96,9 @@ def _is_id(memory: Memento, subject: str) -> bool:
 
 
 def _explained(subject: str, found: Diagnosis) -> list[str]:
-    cause = found.cause.replace("_", " ") + " (critical)" * found.critical
+    cause = found.cause.replace("_", " ")
+    if found.critical:
+        cause += " (critical)"
     lines = [f"{brief(subject)}: {cause}", brief(found.explanation, 1000)]
     if found.record:
         lines += ["", entry(found.record)]
@@ -124,11 +126,11 @@ def _rated(record: Record) -> str:
     rating = "unrated" if record.reward is None else f"rated {record.reward:g}"
     if record.correction:
         rating += f", in place of: {brief(record.output)}"
-    return entry(record) + f"\n  {rating}" * (record.kind == "case")
+    return f"{entry(record)}\n  {rating}" if record.kind == "case" else entry(record)
 
 
 def _section(title: str, lines: list[str]) -> list[str]:
-    latest = f" (the latest {_LISTED}; --json has more)" * (len(lines) > _LISTED)
+    latest = f" (the latest {_LISTED}; --json has more)" if len(lines) > _LISTED else ""
     return ["", f"{title}{latest}:", *lines[-_LISTED:]] if lines else []
 
 

@@ -193,7 +193,8 @@ def _lines(prompt: str) -> Iterator[str]:
         try:
             line = input(prompt).strip()
         except EOFError:
-            terminal.say(*[""] * bool(prompt))
+            if prompt:
+                terminal.say("")
             return
         if prompt and not sys.stdin.isatty():
             terminal.say(line)

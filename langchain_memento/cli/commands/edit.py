@@ -30,7 +30,8 @@ def feedback(
     with common.open() as memory:
         memory.feedback(id, value, correction=correction, note=note)
         case = memory.get(id)
-    common.report(case, f"Rated {id} {value:g}{', with a correction' * bool(correction)}.")
+    corrected = ", with a correction" if correction else ""
+    common.report(case, f"Rated {id} {value:g}{corrected}.")
 
 
 def forget(common: Common, id: Id) -> None:

@@ -71,7 +71,9 @@ def context(
         {"role": "assistant" if message.type == "ai" else "user", "content": str(message.text)}
         for message in made.messages
     ]
-    lines = [f"{one['role']}: {one['content']}" for one in window] + [made.text] * bool(made.text)
+    lines = [f"{one['role']}: {one['content']}" for one in window]
+    if made.text:
+        lines.append(made.text)
     common.report(terminal.plain(made) | {"messages": window}, *lines or ["Nothing fits."])
 
 
@@ -122,7 +124,8 @@ def listed(figures: dict[str, Any]) -> list[str]:
 
 def entry(record: Record, recalled: Recalled | None = None) -> str:
     """A record in a few lines, with the reason for it if it was recalled."""
-    head = [f"{'shared ' * record.shared}{record.kind} {record.id}", f"{record.at:%Y-%m-%d}"]
+    kind = f"shared {record.kind}" if record.shared else record.kind
+    head = [f"{kind} {record.id}", f"{record.at:%Y-%m-%d}"]
     if recalled and recalled.confidence is not None:
         head.append(f"confidence {recalled.confidence:.2f}")
     elif recalled:
@@ -133,7 +136,8 @@ def entry(record: Record, recalled: Recalled | None = None) -> str:
         head.append(f"rated {record.reward:g}")
     if record.kind == "case":
         answer = (recalled and recalled.answer) or record.correction or record.output
-        body = [f"Q: {record.input}", f"A{' (corrected)' * bool(record.correction)}: {answer}"]
+        label = "A (corrected)" if record.correction else "A"
+        body = [f"Q: {record.input}", f"{label}: {answer}"]
     else:
         body = [f"{record.speaker}: {record.text}" if record.speaker else record.text]
     if recalled and recalled.why:

@@ -70,10 +70,11 @@ def _import_export(common: Common, file: Path, dry_run: bool) -> None:
 
 def _report(common: Common, kind: str, new: int, skipped: int, dry_run: bool, **more: int) -> None:
     added = [counted(new, kind), *(f"{count:,} {name}" for name, count in more.items())]
+    line = f"{'Would import' if dry_run else 'Imported'} {' and '.join(added)}."
+    if skipped:
+        line += f" Skipped {skipped:,} that the memory already has."
     common.report(
-        {"kind": kind, "imported": new, "skipped": skipped, **more, "dry_run": dry_run},
-        f"{'Would import' if dry_run else 'Imported'} {' and '.join(added)}."
-        + f" Skipped {skipped:,} that the memory already has." * bool(skipped),
+        {"kind": kind, "imported": new, "skipped": skipped, **more, "dry_run": dry_run}, line
     )
 
 

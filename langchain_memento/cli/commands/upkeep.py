@@ -22,13 +22,15 @@ def flush(
     model = models.load(models.choose())
     with common.open(llm=model) as memory, terminal.waiting("Reading the pending turns"):
         done = memory.flush(skip_unreadable=skip_unreadable)
-    common.report(
-        done,
+    lines = [
         f"Read {counted(done.turns, 'turn')}, and found {counted(len(done.facts), 'fact')} and"
-        f" {counted(len(done.events), 'event')}. See `memento profile` and `memento timeline`.",
-        *[f"Dropped {counted(done.unsupported, 'unsupported claim')}."] * bool(done.unsupported),
-        *[f"Skipped {counted(len(done.skipped), 'turn')}."] * bool(done.skipped),
-    )
+        f" {counted(len(done.events), 'event')}. See `memento profile` and `memento timeline`."
+    ]
+    if done.unsupported:
+        lines.append(f"Dropped {counted(done.unsupported, 'unsupported claim')}.")
+    if done.skipped:
+        lines.append(f"Skipped {counted(len(done.skipped), 'turn')}.")
+    common.report(done, *lines)
 
 
 def consolidate(

@@ -119,9 +119,10 @@ class Postgres(forks.Aware):
     def writing(self, lock: Lock) -> Iterator[_Connection]:
         """Each statement sees all that was committed before it, so also before the lock was won."""
         locks = [
-            f"pg_advisory_xact_lock{'_shared' * (depth < len(lock))}({self._key(lock[:depth])})"
-            for depth in range(1, len(lock) + 1)
+            f"pg_advisory_xact_lock_shared({self._key(lock[:depth])})"
+            for depth in range(1, len(lock))
         ]
+        locks.append(f"pg_advisory_xact_lock({self._key(lock)})")
         taken = "; ".join(f"SELECT {one}" for one in locks)
         begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._settings}; {taken}"
         with self._writers, self._transaction(begin) as connection:

@@ -51,8 +51,15 @@ def _text(vector: Vectors) -> str:
 
 
 def _passing(tags: Sequence[int], period: Period) -> tuple[str, list[object]]:
-    conditions = ["tags @> ?::bigint[]"] * bool(tags) + ["at >= ? AND at < ?"] * bool(period)
-    return " AND ".join(conditions), [*([list(tags)] if tags else []), *(period or ())]
+    conditions: list[str] = []
+    values: list[object] = []
+    if tags:
+        conditions.append("tags @> ?::bigint[]")
+        values.append(list(tags))
+    if period:
+        conditions.append("at >= ? AND at < ?")
+        values += period
+    return " AND ".join(conditions), values
 
 
 class Search:
@@ -163,7 +170,7 @@ class Search:
     ) -> list[Any]:
         """For each key, its latest members that pass: a row of place, count, length and session."""
         where, values = _passing(tags, period)
-        tagged = f"AND (SELECT {where} FROM {{m}} m WHERE m.place = k.place)" * bool(values)
+        tagged = f"AND (SELECT {where} FROM {{m}} m WHERE m.place = k.place)" if values else ""
         found = self._run(
             "SELECT (SELECT string_agg(int8send(place) || int8send(coalesce(count, 0)::bigint)"
             " || int8send(length::bigint) || int8send(session), '') FROM (SELECT *"
