@@ -67,9 +67,12 @@ class ContextBuilder:
         engine, query, request = self._engine, self._query, self._request
         self._ranked = RankedCases(engine, query, request.k)
         cases = self._ranked.best(request.k, request.min_confidence)
-        wrong_answers = WrongAnswers(engine, query, self._ranked.neighbours, cases)
         recent = window(engine, query.scope, request.session) if request.session else []
         hits, noted = self._related_turns(recent), self._fitting_notes()
+        quotable = [one.row for hit in hits for one in (hit.before, hit.said, hit.after) if one]
+        wrong_answers = WrongAnswers(
+            engine, query, [*recent, *quotable], self._ranked.neighbours, cases
+        )
         for one in (*cases, *noted):
             self._dropped[one.record.id] = "token budget"  # unless it is added below
 
@@ -87,7 +90,8 @@ class ContextBuilder:
 
     def window_only(self) -> Context:
         recent = window(self._engine, self._query.scope, self._request.session or "default")
-        self._add_window(recent, WrongAnswers(self._engine, self._query, [], []), self._budget)
+        wrong_answers = WrongAnswers(self._engine, self._query, recent, [], [])
+        self._add_window(recent, wrong_answers, self._budget)
         return self._context()
 
     def fates(self) -> dict[str, str]:

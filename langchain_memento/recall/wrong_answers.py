@@ -1,5 +1,6 @@
 """Keeps answers that are known to be wrong out of the prompt: models copy them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from langchain_memento import language
@@ -11,6 +12,7 @@ from langchain_memento.recall.cases import gather
 from langchain_memento.recall.query import Query
 from langchain_memento.recall.turns import Said
 from langchain_memento.results import Recalled
+from langchain_memento.store.rows import Row
 
 _MOST_REVISIONS = 8
 
@@ -26,9 +28,19 @@ class WrongAnswers:
     """Judges assistant turns by their own rating, and by ratings of the same answer."""
 
     def __init__(
-        self, engine: Engine, query: Query, neighbours: list[Neighbour], shown: list[Recalled]
+        self,
+        engine: Engine,
+        query: Query,
+        turns: Iterable[Row],
+        neighbours: list[Neighbour],
+        shown: list[Recalled],
     ) -> None:
+        """`turns` are all that `of` may be asked about, so that one query finds their cases."""
         self._engine, self._query = engine, query
+        self._cases: dict[str, Row] = {}
+        if case_ids := list({turn.turn["case_id"] for turn in turns if "case_id" in turn.turn}):
+            with engine.store.read() as snapshot:
+                self._cases = snapshot.own_all(query.scope, case_ids)
         self._near = [n for n in neighbours if any(vote.replaces for vote in n.votes)]
         self._shown = {case.answer for case in shown}
 
@@ -36,9 +48,7 @@ class WrongAnswers:
         """`None` if nothing speaks against the answer."""
         if language.role(answer.row.turn["speaker"]) != "assistant":
             return None
-        case_id = answer.row.turn.get("case_id")
-        with self._engine.store.read() as snapshot:
-            case = snapshot.own(self._query.scope, case_id) if case_id else None
+        case = self._cases.get(answer.row.turn.get("case_id", ""))
         text, verdict, approved = answer.row.turn["text"], None, None
         if case and case.rating:
             if case.rating.correction:

@@ -115,6 +115,15 @@ class Snapshot:
     def own(self, scope: Scope, id: str, *, vectors: bool = False) -> Row | None:
         return next(iter(self.rows(scope, "id = ?", [id], vectors=vectors)), None)
 
+    def own_all(self, scope: Scope, ids: Sequence[str]) -> dict[str, Row]:
+        """Returns the view's own records that have these ids, by id."""
+        found: dict[str, Row] = {}
+        for start in range(0, len(ids), PAGE):
+            page = ids[start : start + PAGE]
+            where = f"id IN ({', '.join('?' for _ in page)})"
+            found |= {row.id: row for row in self.rows(scope, where, page, order="id")}
+        return found
+
     def visible(self, scope: Scope, id: str, *, vectors: bool = False) -> Row | None:
         """The view's own record of this id, or else the shared case or lesson."""
         for view in scope.visible:
