@@ -1,8 +1,10 @@
 import httpx
 import pytest
+from langchain.agents import create_agent
 
-from langchain_memento import MementoError
+from langchain_memento import MementoError, MementoMiddleware
 from langchain_memento.service.server import Server
+from tests.doubles import ScriptedModel
 from tests.service.serving import Client, serve
 
 
@@ -64,3 +66,15 @@ def test_the_summary_has_the_curves_and_what_was_lost(memory, client):
     assert summary["profile"] == {"home": {"city": "Porto"}}
     assert [one["diagnosis"]["cause"] for one in summary["lost"]] == ["overwritten"]
     assert client.ask("events")[0]["type"] == "UPDATE"
+
+
+def test_the_summary_has_the_confidence_that_an_agent_was_shown(memory, client):
+    memory.add_case("wire fee", "Call us.")
+    confidence = memory.suggest("wire fee").confidence
+    agent = create_agent(ScriptedModel(), middleware=[MementoMiddleware(memory)])
+    memory.feedback(agent.invoke({"messages": ["wire fee"]})["case_id"], 1)
+    expected = [{"x": pytest.approx(confidence), "reward": 1, "count": 1}]
+    assert client.ask("summary")["reliability"] == expected
+    with memory._engine.store.write() as transaction:  # as release 0.1.0 stored it
+        transaction.run("UPDATE links SET details = ?", ('{"confidence": null}',))
+    assert client.ask("summary")["reliability"] == []

@@ -10,6 +10,7 @@ from langchain_memento.ranking import fitting
 from langchain_memento.recall.cases import parameters
 from langchain_memento.recall.query import prepare
 from langchain_memento.results import Scope
+from langchain_memento.writing import sharing
 
 PIN = "How do I reset my PIN?"
 
@@ -155,3 +156,36 @@ def test_a_background_failure_is_visible(memory, monkeypatch):
     rate_many(memory)
     memory._engine.background.finish()
     assert "ZeroDivisionError" in memory.stats().background_error
+
+
+@pytest.mark.parametrize("removal", ["forget", "erase"])
+def test_a_case_that_is_removed_while_it_is_published_leaves_no_copy(memory, monkeypatch, removal):
+    ana, published = memory.for_user("ana"), sharing.published
+    case = ana.add_case("wire fee", "eight")
+
+    def overtaken(*arguments):
+        ana.forget(case) if removal == "forget" else ana.erase()
+        return published(*arguments)
+
+    monkeypatch.setattr(sharing, "published", overtaken)
+    with pytest.raises(KeyError, match="while it was being published"):
+        ana.publish(case)
+    assert list(memory.shared.records()) == []
+
+
+def test_a_case_that_is_forgotten_while_its_correction_is_embedded_stays_gone(
+    memory, toy, monkeypatch
+):
+    case, embed = memory.record("wire fee", "five"), toy.embed_documents
+    monkeypatch.setattr(toy, "embed_documents", lambda texts: memory.forget(case) or embed(texts))
+    with pytest.raises(KeyError):
+        memory.feedback(case, 0, correction="eight")
+    assert list(memory.records()) == []
+
+
+def test_a_fit_that_an_erasure_overtakes_is_not_stored(memory, monkeypatch):
+    fit = fitting.fit
+    monkeypatch.setattr(fitting, "fit", lambda *arguments: memory.erase() or fit(*arguments))
+    memory.add_cases({"input": f"question {n}", "output": "answer"} for n in range(30))
+    with memory._engine.store.read() as snapshot:
+        assert snapshot.fit(memory.scope) is None

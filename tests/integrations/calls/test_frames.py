@@ -1,0 +1,22 @@
+import inspect
+
+import pytest
+from langchain_classic.chains.base import Chain
+from langchain_core.prompts import FewShotPromptTemplate
+
+from langchain_memento.integrations.calls import frames
+
+pytestmark = pytest.mark.stores("sqlite")
+
+
+def test_langchain_still_has_the_methods_that_we_look_for_on_the_stack():
+    for name in frames.CHAIN_METHODS:
+        assert "load_memory_variables(" in inspect.getsource(getattr(Chain, name))
+    for name in frames.PROMPT_METHODS:
+        assert "select_examples(" in inspect.getsource(getattr(FewShotPromptTemplate, name))
+    for method in Chain.invoke, Chain.ainvoke:
+        assert "config" in inspect.signature(method).parameters
+
+
+def test_a_call_from_elsewhere_finds_no_caller():
+    assert (frames.calling_chain(), frames.calling_prompt()) == ((None, None), None)
