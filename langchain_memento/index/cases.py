@@ -23,11 +23,10 @@ from langchain_memento.index.arrays import (
 from langchain_memento.index.base import SavedIndex
 from langchain_memento.index.vectors import packed, unpacked
 from langchain_memento.index.votes import CASES_A_QUESTION, FAILURES_AN_ANSWER, CaseFilter, CaseVote
-from langchain_memento.ranking import evidence, overlap
+from langchain_memento.ranking import evidence, overlap, tuned
 from langchain_memento.ranking.evidence import Neighbour, Question, Vote
 from langchain_memento.store.rows import Row, Vectors
 
-_SAME_FOLLOW_UP, _SAME_TOPIC = 0.35, 0.75
 # A question's live votes are found from its `last`, each by the next one's `earlier`.
 _QUESTION = np.dtype([("key", "i8"), ("last", "i4"), ("votes", "i4"), ("follow_up", "?")])
 _VOTE = np.dtype(
@@ -154,7 +153,10 @@ class CaseIndex(SavedIndex):
         if asked := case_filter.follow_up:
             both = unpacked(self._follow_up_vectors.all)
             cosines = np.einsum("fpd,pd->fp", both, np.array([asked.vector, asked.topic]))
-            alike = overlap.rescaled(cosines, asked.unrelated) >= (_SAME_FOLLOW_UP, _SAME_TOPIC)
+            alike = overlap.rescaled(cosines, asked.unrelated) >= (
+                tuned.SAME_FOLLOW_UP,
+                tuned.SAME_TOPIC,
+            )
             same = alike.all(axis=1) & (self._follow_ups.all["negated"] == asked.negated)
             allowed[self._follow_ups.all["question"][same]] = True
         if case_filter.tags:

@@ -6,18 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from langchain_memento.ranking import corrections, overlap
+from langchain_memento.ranking import corrections, overlap, tuned
 from langchain_memento.ranking.evidence import Neighbourhood, Vote
 from langchain_memento.ranking.overlap import Floats
 
-# Chosen on development splits of Banking77, CLINC150 and GeoQuery.
-_KERNEL_SHARPNESS = 2.0
-_AGREEMENT_SHARPNESS = 1.5
-_SHAPE_SHARE = 0.3
-_SIMILARITY_WEIGHT = 0.15
-_ON_TOPIC_WEIGHT = 0.08
 _MOST_REPEATS = 20
-_FAR = 0.4
 
 SIGNALS = (
     "votes",
@@ -107,7 +100,7 @@ class Ballot:
             return np.zeros(shape), np.zeros(shape)
         cells, signs, corrects = map(np.array, zip(*cast, strict=True))
         # However noisy the bank, a correction holds for its own question.
-        binding = corrects & (self._to_query[cells // shape[1]] >= corrections.SAME_QUESTION)
+        binding = corrects & (self._to_query[cells // shape[1]] >= tuned.SAME_QUESTION)
         weights, size = np.where(binding, float(_MOST_REPEATS), 1.0), shape[0] * shape[1]
         sums, counts = (np.bincount(cells, one, size) for one in (weights * signs, weights))
         return np.asarray(sums, float).reshape(shape), np.asarray(counts, float).reshape(shape)
@@ -116,9 +109,9 @@ class Ballot:
         vectors = np.array([vote.answer.vector for vote in votes])
         meaning = overlap.rescaled(vectors @ vectors.T, self.near.unrelated)
         shape = overlap.cosines([vote.shape_features for vote in votes])
-        share = _SHAPE_SHARE * (1 - self._uniqueness)
+        share = tuned.SHAPE_SHARE * (1 - self._uniqueness)
         similarity = (1 - share) * meaning + share * shape
-        return np.asarray(np.exp(_AGREEMENT_SHARPNESS * (similarity - 1)))
+        return np.asarray(np.exp(tuned.AGREEMENT_SHARPNESS * (similarity - 1)))
 
     def scores(self, noise: float) -> Scores:
         votes, support, objection, variance, expected = self._regress(noise)
@@ -143,7 +136,7 @@ class Ballot:
             "uncertainty": np.full(len(votes), np.sqrt(max(variance, 0))),
             "similarity": similarity,
             "meaning": self.near.cosines[-1, self._nearest],
-            "distance": (_FAR - similarity).clip(0),
+            "distance": (tuned.FAR_CASE - similarity).clip(0),
             "lead": similarity - (rivals * similarity).max(axis=1).clip(0),
             "on_topic": on_topic,
             "cases": np.log1p(allies @ (self._good_count > 0).sum(axis=0)),
@@ -152,8 +145,8 @@ class Ballot:
         nearness = 1 + 2 * self._uniqueness
         parts = {
             "votes": votes,
-            "similarity": nearness * _SIMILARITY_WEIGHT * similarity,
-            "on_topic": nearness * _ON_TOPIC_WEIGHT * on_topic,
+            "similarity": nearness * tuned.SIMILARITY_WEIGHT * similarity,
+            "on_topic": nearness * tuned.ON_TOPIC_WEIGHT * on_topic,
         }
         return Scores(parts, np.array([signals[name] for name in SIGNALS]).T)
 
@@ -164,7 +157,7 @@ class Ballot:
         A success speaks about every answer, but a failure only about its own. So the successes
         are solved once, and each answer is then conditioned on its own failures.
         """
-        kernel = np.exp(_KERNEL_SHARPNESS * (self.near.similarities - 1)).astype(np.float64)
+        kernel = np.exp(tuned.KERNEL_SHARPNESS * (self.near.similarities - 1)).astype(np.float64)
         counts = self._good_count.sum(axis=1)
         good = np.flatnonzero(counts)
         bad = np.append(np.flatnonzero(self._bad_count.any(axis=1)), -1)  # and the query

@@ -5,13 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from langchain_memento import language
+from langchain_memento.ranking import tuned
 from langchain_memento.ranking.evidence import Neighbourhood, Vote
-
-SAME_QUESTION = 0.95
-LIKE_QUESTION = 0.5
-_SYNONYMS = 0.9
-_REPHRASED = 0.75
-_SAME_SUBJECT = 0.35
 
 Placed = tuple[int, Vote]  # a vote and its neighbour's position
 
@@ -41,7 +36,7 @@ def _precedes(vote: Vote, correction: Vote) -> bool:
 
 def _on_same_question(near: Neighbourhood, at: int, correction: Vote) -> Iterator[Vote]:
     """Here the correction is the last word: on rival answers, and on doubts about its own."""
-    for i in np.flatnonzero(near.similarities[at, :-1] >= SAME_QUESTION):
+    for i in np.flatnonzero(near.similarities[at, :-1] >= tuned.SAME_QUESTION):
         for vote in near.neighbours[i].votes:
             agrees = vote.answer.text == correction.answer.text
             if agrees != (vote.sign > 0) and _precedes(vote, correction):
@@ -63,8 +58,8 @@ def _on_like_questions(
         for key, votes in by_answer.items()
         if language.repeats(key, wrong, right)
         for i, vote in votes
-        if near.cosines[at, i] >= _SAME_SUBJECT and _precedes(vote, correction)
-        if near.cosines[at, i] >= _SYNONYMS
+        if near.cosines[at, i] >= tuned.CORRECTION_REACH and _precedes(vote, correction)
+        if near.cosines[at, i] >= tuned.SYNONYMOUS_QUESTION
         or not language.swap_one_word(vote.question.text, correction.question.text)
     ]
     if not support:
@@ -79,6 +74,8 @@ def _on_like_questions(
 def _rephrased_from(near: Neighbourhood, places: list[int]) -> float:
     """How near a question must be to count as one of these: about as near as they are."""
     if len(places) == 1:
-        return _REPHRASED
+        return tuned.REPHRASED_QUESTION
     among = near.cosines[np.ix_(places, places)] - np.eye(len(places))
-    return float(np.clip(np.median(among.max(axis=1)) - 0.15, LIKE_QUESTION, _REPHRASED))
+    return float(
+        np.clip(np.median(among.max(axis=1)) - 0.15, tuned.LIKE_QUESTION, tuned.REPHRASED_QUESTION)
+    )

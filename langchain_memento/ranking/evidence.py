@@ -7,12 +7,11 @@ from typing import Self
 import numpy as np
 
 from langchain_memento import language
-from langchain_memento.ranking import overlap
+from langchain_memento.ranking import overlap, tuned
 from langchain_memento.ranking.overlap import Features, Floats
 
 NEIGHBOURS = 128
 NEIGHBOURS_WHEN_LARGE = 64
-_WORD_SHARE = 0.25
 _TOKENS_IN_A_TEMPLATE = 5
 _LONGEST_TEMPLATE = 4000  # characters
 
@@ -95,4 +94,4 @@ class Neighbourhood:
     def similarities(self) -> Floats:
         questions = [*(n.question for n in self.neighbours), self.query]
         shared = overlap.cosines([question.features for question in questions])
-        return (1 - _WORD_SHARE) * self.cosines + _WORD_SHARE * shared
+        return (1 - tuned.WORD_SHARE) * self.cosines + tuned.WORD_SHARE * shared

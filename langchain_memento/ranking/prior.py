@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-# Chosen on thumbs-only runs over training questions.
-_MEMORY_WEIGHT = 20.0
-_SAY_FROM_TO = (0.1, 0.3)
+from langchain_memento.ranking import tuned
+
 _LEAST_PROBABILITY = 1e-5  # so that a correction can win where the model gave it no chance
 
 
@@ -19,6 +18,6 @@ def combine(
     believed = np.array([prior.get(answer, 0.0) / total for answer in answers])
     score, similarity = np.array([memory.get(answer, (0.0, 0.0)) for answer in answers]).T
     # The kernel never falls to zero, but a case about something else must have no say.
-    shift = _MEMORY_WEIGHT * score * np.interp(similarity, _SAY_FROM_TO, (0, 1))
+    shift = tuned.MEMORY_WEIGHT * score * np.interp(similarity, tuned.PRIOR_SAY_FROM_TO, (0, 1))
     odds = np.where(shift > 0, believed.clip(_LEAST_PROBABILITY), believed) * np.exp(shift)
     return dict(zip(answers, (odds / odds.sum()).tolist(), strict=True))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from langchain_memento.ranking import tuned
 from langchain_memento.ranking.overlap import Floats
 
 # What a turn is like, whatever the query.
@@ -30,12 +31,6 @@ TRAITS = np.dtype(
 OFFSETS = (-2, -1, 1, 2)
 _WINDOW_SHARES = np.array([0.6, 0.8, 0.6, 0.5])  # of a word found at each of the OFFSETS
 _DAY = 86_400_000_000
-
-# Set by hand: the fitting data has no such questions.
-_CODE_WEIGHT = 4.0
-_SAME_TEXT, _SAME_TEXT_WEIGHT = 0.8, 20.0
-_RECENCY_WEIGHT = 0.2
-_RELATED_MEANING, _RELATED_WORDS = 0.3, 0.5
 
 
 @dataclass(frozen=True)
@@ -79,8 +74,10 @@ class Pool:
     @functools.cached_property
     def related(self) -> NDArray[np.bool_]:
         """Whether a turn is about the query at all. A score only says which is best."""
-        by_words = (self.coverage >= _RELATED_WORDS) | (self.codes >= _RELATED_WORDS)
-        return (self.meaning >= _RELATED_MEANING) | by_words | self.in_period
+        by_words = (self.coverage >= tuned.RELATED_TURN_WORDS) | (
+            self.codes >= tuned.RELATED_TURN_WORDS
+        )
+        return (self.meaning >= tuned.RELATED_TURN) | by_words | self.in_period
 
 
 @functools.cache
@@ -148,12 +145,12 @@ def parts(pool: Pool, half_life: int | None, importance_weight: float) -> dict[s
     count = len(pool.around)
     traits, fitted = pool.traits[:count], weights()
     found = {name: fitted[name] * values for name, values in signals(pool).items()}
-    same_text = (pool.meaning[:count] - _SAME_TEXT).clip(0) * ~traits["follow_up"]
-    found["same_text"] = _SAME_TEXT_WEIGHT * same_text
-    found["code"] = _CODE_WEIGHT * pool.codes[:count]
+    same_text = (pool.meaning[:count] - tuned.SAME_TEXT).clip(0) * ~traits["follow_up"]
+    found["same_text"] = tuned.SAME_TEXT_WEIGHT * same_text
+    found["code"] = tuned.CODE_WEIGHT * pool.codes[:count]
     found["importance"] = importance_weight * (traits["importance"] - 0.5)
     if half_life:
-        found["recency"] = _RECENCY_WEIGHT * 0.5 ** ((pool.latest - traits["at"]) / half_life)
+        found["recency"] = tuned.RECENCY_WEIGHT * 0.5 ** ((pool.latest - traits["at"]) / half_life)
     return found
 
 

@@ -3,13 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from langchain_memento.ranking import overlap
+from langchain_memento.ranking import overlap, tuned
 from langchain_memento.ranking.overlap import Floats
 from langchain_memento.ranking.turns import Pool
 
 _CONTENDERS = 10
-_RESTATED = 0.7
-_SAME_SUBJECT = 0.33
 _STEP = 0.01
 
 
@@ -27,8 +25,8 @@ def lift(pool: Pool, scores: Floats, written: NDArray[np.int64], unrelated: floa
     coverage, codes = pool.coverage[said], pool.codes[said]
     # In each matrix, a row is the new statement and a column the old.
     alike, gap = overlap.rescaled(vectors @ vectors.T, unrelated), meaning - meaning[:, None]
-    restates = (alike >= _RESTATED) & (coverage[:, None] >= coverage) & (gap < 0.1)
-    changes = traits["tells_change"][:, None] & (alike >= _SAME_SUBJECT) & (gap < 0.35)
+    restates = (alike >= tuned.RESTATED) & (coverage[:, None] >= coverage) & (gap < 0.1)
+    changes = traits["tells_change"][:, None] & (alike >= tuned.UPDATE_REACH) & (gap < 0.35)
     replaces = (restates | changes) & (codes[:, None] >= codes) & pool.related[said]
     replaces &= traits["speaker"][:, None] == traits["speaker"]
     places, before = said.tolist(), scores[said].tolist()

@@ -5,16 +5,13 @@ from dataclasses import dataclass
 from langchain_memento import language
 from langchain_memento.engine.engine import Engine
 from langchain_memento.index.notes import NoteIndex
+from langchain_memento.ranking import tuned
 from langchain_memento.recall import cases
 from langchain_memento.recall.query import Query
 from langchain_memento.results import Recalled
 from langchain_memento.store.rows import Row
 
 _CONSIDERED = 50
-_WORD_WEIGHT = 0.3
-_RELATED, _RELATED_WORDS = 0.3, 0.5
-_RELATED_PROFILE = 0.15  # who the user is bears on questions that do not mention it
-_RELATED_LESSON = 0.5  # a learnt rule is for questions like its own
 _LESSON_CREDIT = 2  # the good ratings that a new lesson is trusted as having
 _LESSON_RATINGS = 10
 _BEST_CASES = (4, 0.2)  # how many, and their least confidence
@@ -59,12 +56,12 @@ class _Judge:
             row.kind == "lesson" and "input" in row.lesson,
         )
         meaning = (cosine - unrelated) / (1 - unrelated)
-        least = _RELATED_PROFILE if is_profile_key(row.key) else _RELATED
+        least = tuned.RELATED_PROFILE if is_profile_key(row.key) else tuned.RELATED_NOTE
         if learnt:
-            related = meaning >= _RELATED_LESSON
+            related = meaning >= tuned.RELATED_LESSON
         else:
-            related = meaning >= least or words >= _RELATED_WORDS
-        parts = {"meaning": meaning, "words": _WORD_WEIGHT * words}
+            related = meaning >= least or words >= tuned.RELATED_NOTE_WORDS
+        parts = {"meaning": meaning, "words": tuned.NOTE_WORD_WEIGHT * words}
         dropped, standing = None if related else "confidence", None
         why = f"Similarity {meaning:.2f}, with {words:.0%} of the question's words."
         if related and row.kind == "lesson":

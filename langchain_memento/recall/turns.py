@@ -15,14 +15,13 @@ from langchain_memento.index import keys
 from langchain_memento.index.candidates import TurnQuery, Turns, gather
 from langchain_memento.index.votes import with_topic
 from langchain_memento.language import dates
-from langchain_memento.ranking import overlap, turns, updates
+from langchain_memento.ranking import overlap, tuned, turns, updates
 from langchain_memento.ranking.overlap import Floats
 from langchain_memento.recall.query import Query
 from langchain_memento.results import Recalled
 from langchain_memento.store.rows import Row, Vectors
 
 _RERANKED = 20
-_RERANKER_WEIGHT = 0.3  # for logits; chosen on LoCoMo's conversations 0 to 4
 _LEAD_IN = 150
 
 
@@ -186,4 +185,4 @@ def _rerank(reranker: Reranker, query: Query, pairs: list[tuple[Said, Said | Non
         raise ModelError(f"the reranker failed: {type(error).__name__}: {error}") from error
     if not np.isfinite(scores).all():
         raise ModelError("the reranker returned NaN or infinity")
-    return np.asarray(_RERANKER_WEIGHT * (scores - scores.min()))
+    return np.asarray(tuned.RERANKER_WEIGHT * (scores - scores.min()))

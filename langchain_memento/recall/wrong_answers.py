@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from langchain_memento import language
 from langchain_memento.engine.engine import Engine
 from langchain_memento.index.votes import CaseFilter, Cases
-from langchain_memento.ranking import corrections, overlap
+from langchain_memento.ranking import overlap, tuned
 from langchain_memento.ranking.evidence import Neighbour, Vote
 from langchain_memento.recall.cases import gather
 from langchain_memento.recall.query import Query
@@ -93,6 +93,6 @@ class WrongAnswers:
         if question is None:
             return False
         cosine = overlap.rescaled(neighbour.vector @ question.vector, self._query.model.unrelated)
-        return bool(cosine >= corrections.LIKE_QUESTION) and not language.name_different_things(
+        return bool(cosine >= tuned.LIKE_QUESTION) and not language.name_different_things(
             neighbour.question.text, question.passage
         )

@@ -11,6 +11,7 @@ from langchain_memento import language
 from langchain_memento.engine.engine import Engine
 from langchain_memento.language import cut
 from langchain_memento.models.embeddings import unit
+from langchain_memento.ranking import tuned
 from langchain_memento.results import Record, Scope
 from langchain_memento.store import upkeep_state
 from langchain_memento.store.rows import Draft, Relation, Row, Vectors
@@ -18,7 +19,6 @@ from langchain_memento.writing import drafts
 from langchain_memento.writing.writer import Writer
 
 _LEAST = {"note": 1, "failure": 2, "success": 3}
-_LIKE_QUESTION, _LIKE_ANSWER = 0.55, 0.85
 _MOST_CASES = 5000  # the latest rated ones; grouping them is quadratic
 _QUOTED = 200
 
@@ -84,9 +84,13 @@ def _groups(cases: list[Row], unrelated: float) -> Iterator[_Group]:
         for first in range(len(members)):
             if not left[first]:
                 continue
-            near = questions @ questions[first] >= unrelated + _LIKE_QUESTION * (1 - unrelated)
+            near = questions @ questions[first] >= unrelated + tuned.LESSON_QUESTION * (
+                1 - unrelated
+            )
             if outcome == "success" and not detail:
-                near &= answers @ answers[first] >= unrelated + _LIKE_ANSWER * (1 - unrelated)
+                near &= answers @ answers[first] >= unrelated + tuned.LESSON_ANSWER * (
+                    1 - unrelated
+                )
             near[first] = True
             found = np.flatnonzero(near & left)
             if len(found) >= _LEAST[outcome]:
