@@ -114,9 +114,7 @@ class DumpLoader:
         )
 
     def _add(self, table: str, values: Entry, **more: object) -> int:
-        row = values | more
-        statement = f"INSERT INTO {table} ({', '.join(row)}) VALUES (?{', ?' * (len(row) - 1)})"
-        return self._db.insert_row(statement, tuple(row.values()))
+        return self._db.insert_row(table, values | more)
 
     def _new_ratings(self, pk: int, ratings: list[Entry]) -> list[Entry]:
         query = f"SELECT {', '.join(RATING)} FROM ratings WHERE record = ?"

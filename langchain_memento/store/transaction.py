@@ -41,22 +41,20 @@ class Transaction(Snapshot):
         self._revisions: dict[int, int] = {}
 
     def made_view(self, scope: Scope) -> int:
-        return self.view(scope) or self.insert_row(
-            'INSERT INTO views (tenant, "user", shared) VALUES (?, ?, ?)',
-            (scope.tenant, scope.user, scope.shared),
-        )
+        columns = {"tenant": scope.tenant, '"user"': scope.user, "shared": scope.shared}
+        return self.view(scope) or self.insert_row("views", columns)
 
-    def insert_row(self, statement: str, values: tuple[object, ...]) -> int:
-        return self.run(statement, values).lastrowid or 0
+    def insert_row(self, table: str, row: Mapping[str, object], on_conflict: str = "") -> int:
+        """Returns the new row's number, in a table that numbers its rows."""
+        columns, marks = ", ".join(row), ", ".join("?" for _ in row)
+        statement = f"INSERT INTO {table} ({columns}) VALUES ({marks}) {on_conflict}"
+        return self.run(statement, tuple(row.values())).lastrowid or 0
 
     def _put(self, table: str, key: Mapping[str, object], **values: object) -> None:
-        """Insert a row, or replace the one that has this key."""
-        row, changes = {**key, **values}, ", ".join(f"{name} = excluded.{name}" for name in values)
-        self.run(
-            f"INSERT INTO {table} ({', '.join(row)}) VALUES (?{', ?' * (len(row) - 1)})"
-            f" ON CONFLICT ({', '.join(key)}) DO UPDATE SET {changes}",
-            tuple(row.values()),
-        )
+        """Inserts a row, or replaces the one that has this key."""
+        changes = ", ".join(f"{name} = excluded.{name}" for name in values)
+        on_conflict = f"ON CONFLICT ({', '.join(key)}) DO UPDATE SET {changes}"
+        self.insert_row(table, {**key, **values}, on_conflict)
 
     def _revision(self, view: int) -> int:
         """The revision that this transaction gives the view."""
@@ -74,10 +72,7 @@ class Transaction(Snapshot):
     def _log(self, view: int, type: str, reason: str, details: Any, **columns: object) -> int:
         values = {"view": view, "at": self.now, "type": type, "reason": reason, **columns}
         self.logged[view] += 1
-        return self.insert_row(
-            f"INSERT INTO events (details, {', '.join(values)}) VALUES (?{', ?' * len(values)})",
-            (to_json(details), *values.values()),
-        )
+        return self.insert_row("events", {"details": to_json(details), **values})
 
     def log_record(self, pk: int, type: str, reason: str, **details: object) -> int:
         view, id, kind, key, tier, importance = self.run(
@@ -148,15 +143,12 @@ class Transaction(Snapshot):
         )
         if older:
             self._hide(older[0], 0)  # frees the key; the event that retires it comes below
-        pk = self.insert_row(
-            "INSERT INTO records (view, id, kind, family, key, tier, importance, at, fresh,"
-            f" expires, session, revision, digest, metadata, body) VALUES (?{', ?' * 14})",
-            (
-                *(view, draft.id, draft.kind, family(draft.kind), draft.key, tier),
-                *(draft.importance, draft.at, draft.at, expires, draft.session),
-                *(self._revision(view), draft.digest, to_json(draft.metadata), to_json(draft.body)),
-            ),
-        )
+        names = ("id", "kind", "key", "importance", "at", "session", "digest")
+        columns = {name: getattr(draft, name) for name in names}
+        columns.update(view=view, family=family(draft.kind), tier=tier, expires=expires)
+        columns.update(fresh=draft.at, revision=self._revision(view))
+        columns.update(metadata=to_json(draft.metadata), body=to_json(draft.body))
+        pk = self.insert_row("records", columns)
         self.inserted.setdefault(view, []).append(pk)
         self.set_vectors(pk, draft.vectors)
         if older:
