@@ -14,19 +14,6 @@ def is_assent(text: str) -> bool:
     return len(text) < 100 and 0 < len(said) <= 6 and english.ASSENT.issuperset(said)
 
 
-def is_follow_up(text: str) -> bool:
-    """Whether this means nothing alone, as "yes please" and "how much is that one?" do."""
-    if len(text) >= 100:
-        return False
-    said = words(text)
-    content = set(said) - english.STOP_WORDS - english.POINTERS - english.ORDINALS
-    continues = said[:1] == ["and"] or said[:2] in (["what", "about"], ["how", "about"])
-    # "This charge" and "Capital One" bring their own subject.
-    pointers = english.POINTERS - {"this", "these", "one"} if content else english.POINTERS
-    points = not pointers.isdisjoint(said) and content.isdisjoint({"time", "day", "date"})
-    return is_assent(text) or ((continues or points) and len(content) <= 1)
-
-
 def is_question(text: str) -> bool:
     return any(mark in text for mark in "?\uff1f\u061f")
 

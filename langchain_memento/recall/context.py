@@ -135,7 +135,8 @@ class ContextBuilder:
         """Cases go last, next to the question."""
         quotes = [quote for _, quote in sorted(draft.quotes.items())]
         entries = [entry for _, entry in draft.notes[::-1] + draft.cases]
-        return prompt.block(self._layout.wording, quotes + entries)
+        cases = [case for case, _ in draft.cases]
+        return prompt.block(self._layout.wording, quotes + entries, cases)
 
     def _tokens(self, draft: _Draft) -> int:
         count, text = self._layout.count_tokens, self._text(draft)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
 
@@ -97,7 +98,7 @@ def note_entry(wording: Wording, note: Record, limit: int | None) -> str:
     )
 
 
-def block(wording: Wording, entries: list[str]) -> str:
+def block(wording: Wording, entries: list[str], cases: Sequence[Recalled] = ()) -> str:
     """Empty when there is nothing to show."""
     if not entries:
         return ""
