@@ -1,4 +1,4 @@
-"""Links an answer to what was in its prompt, and a record to the answers that it reached."""
+"""Finds the records that an answer was shown, and the answers that were shown a record."""
 
 from langchain_memento.arguments import checks
 from langchain_memento.engine.engine import Engine

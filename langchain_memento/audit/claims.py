@@ -1,4 +1,7 @@
-"""Finds the stored value that a caller expected, or that an agent's words refer to."""
+"""Matches a claim to the stored values of a fact.
+
+A claim is the value that a caller expected, or what an agent said the value was.
+"""
 
 import json
 import re
@@ -8,12 +11,15 @@ from langchain_memento import language
 from langchain_memento.arguments import checks
 from langchain_memento.store.rows import Row
 
-# What matching by words would miss: 5 is neither 5.5 nor -5, and C is not C++.
+# Numbers and these signs must match exactly: 5 is neither 5.5 nor -5, and C is not C++.
 _EXACT = re.compile(r"(?:(?<!\w)-)?\d+(?:[.,:]\d+)*|[+#]")
-_SENTENCE_WORDS = 2  # "dark blue" is another value than "blue"; "it is blue" is a sentence
+# A claim is a sentence about a value if it has at least this many more words than the value.
+# So "it is blue" names the value "blue", and "dark blue" does not.
+_SENTENCE_WORDS = 2
 
 
 def as_text(label: str, claim: object) -> str:
+    """Returns a claim as text. `label` names the argument in an error."""
     if isinstance(claim, str):
         return checks.text(label, claim)
     value = checks.as_json(label, claim, checks.MAX_TEXT_BYTES)
@@ -23,13 +29,16 @@ def as_text(label: str, claim: object) -> str:
 
 
 def equal(claim: str, values: Sequence[Row]) -> Row | None:
-    """The latest value that differs only in letter case, spacing or a closing mark."""
+    """Returns the latest value that equals the claim, apart from case, spacing and a last mark."""
     wanted = language.canonical(claim)
     return next((row for row in reversed(values) if language.canonical(_text(row)) == wanted), None)
 
 
 def mentioned(sentence: str, values: Sequence[Row]) -> Row | None:
-    """The latest value that a sentence holds, other than as a part of another that it holds."""
+    """Returns the latest value that a sentence mentions.
+
+    A value does not count if it is only part of a longer value that the sentence mentions.
+    """
     room = len(language.words(sentence)) - _SENTENCE_WORDS
     latest = {_text(row): row for row in values}
     held = [text for text in latest if len(language.words(text)) <= room and holds(sentence, text)]
@@ -38,6 +47,7 @@ def mentioned(sentence: str, values: Sequence[Row]) -> Row | None:
 
 
 def holds(text: str, part: str) -> bool:
+    """Says whether `text` contains `part` word for word, with the same numbers and signs."""
     return language.holds(text, part) and set(_EXACT.findall(part)) <= set(_EXACT.findall(text))
 
 

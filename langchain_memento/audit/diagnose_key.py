@@ -1,4 +1,4 @@
-"""Classes a keyed read by the events that prove it."""
+"""Explains why looking up a fact's key did or did not give the expected value."""
 
 from dataclasses import replace
 
@@ -35,7 +35,7 @@ def diagnose(engine: Engine, scope: Scope, key: str, expected: object, said: obj
 
 
 def _meant(values: list[Row], expected: object, said: object) -> dict[str, Row | None]:
-    """For each claim that was made, the value that it names, if that was ever stored."""
+    """Maps each claim's label to the stored value that it names, or to `None` if there is none."""
     meant = {
         label: claims.equal(claims.as_text(label, claim), values)
         for label, claim in (("said", said), ("expected", expected))
@@ -49,6 +49,7 @@ def _meant(values: list[Row], expected: object, said: object) -> dict[str, Row |
 def _classed(
     snapshot: Snapshot, scope: Scope, found: Lookup, meant: dict[str, Row | None]
 ) -> tuple[str, str]:
+    """Returns the cause and its explanation."""
     unknown = [label for label, row in meant.items() if row is None]
     # A forgotten value's text is gone, so no claim can be shown never to have been stored.
     forgotten = any(event.type == "DELETE" for event in found.evidence)
@@ -80,11 +81,15 @@ def _classed(
 
 
 def _older(meant: dict[str, Row | None]) -> list[Row]:
+    """Returns the claimed values that are no longer current."""
     return [row for row in meant.values() if row and row.retired is not None]
 
 
 def _last_importance(found: Lookup) -> float:
-    """That of the key's last value: an earlier one may have been forgotten since."""
+    """Returns the importance of the key's last value, as the log recorded it.
+
+    The latest event may be about an earlier value, which was forgotten afterwards.
+    """
     written = [event.record_id for event in found.evidence if event.type in ("WRITE", "UPDATE")]
     own = [event for event in found.evidence if event.record_id in written[-1:]] or found.evidence
     return (own[-1].importance or 0.0) if own else 0.0

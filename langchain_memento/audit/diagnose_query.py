@@ -1,4 +1,8 @@
-"""Says at which step a record dropped out of the context for a question."""
+"""Says at which step a record dropped out of the context for a question.
+
+A record's fate is what became of it while the context was built. Several fates share one public
+cause.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -15,7 +19,7 @@ from langchain_memento.store import history
 from langchain_memento.store.rows import SHARED_KINDS, Row, family
 from langchain_memento.store.snapshot import Snapshot
 
-# Each fate's step and meaning, from the farthest from being shown to the nearest.
+# Maps each fate to its cause and explanation. The later a fate is, the nearer it came to a prompt.
 _STEPS = {
     "other kind": ("scope", "A context never holds a record of this kind."),
     "filter": ("filter", "Its metadata does not match the filter."),
@@ -53,7 +57,7 @@ def diagnose(engine: Engine, request: Request, id: str | None, expected: object)
 
 
 class _Trace:
-    """A context, built as a request's would be, and what became of each record on the way."""
+    """Builds a context as a request would, and keeps the fate of each record."""
 
     def __init__(self, engine: Engine, request: Request) -> None:
         builder = ContextBuilder(engine, request)
@@ -63,6 +67,7 @@ class _Trace:
         self._prompt = "\n".join([*window, self._context.text])
 
     def of_record(self, snapshot: Snapshot, id: str, text: str | None = None) -> Diagnosis:
+        """Diagnoses the record with this id, whether it is still in memory or has left it."""
         scope = self._query.scope
         if row := snapshot.visible(scope, id):
             cause, explanation = _STEPS[self._fate(row, text)]
@@ -77,7 +82,7 @@ class _Trace:
         return Diagnosis("scope", f"This view sees no such record: {_UNSEEN}.", False, [])
 
     def of_text(self, snapshot: Snapshot, text: str) -> Diagnosis:
-        """Of the records that hold the text, the one that came closest to being shown."""
+        """Diagnoses the record that holds the text and came closest to being shown."""
         shown = self._rows(snapshot, (id for id, fate in self.fates.items() if fate == "shown"))
         for row in _holders(shown, text):
             if self._fate(row, text) == "shown":
@@ -93,7 +98,10 @@ class _Trace:
         return self.of_record(snapshot, closest.id, text)
 
     def of_likeliest(self, snapshot: Snapshot) -> Diagnosis:
-        """The first record recalled or, with none, the one that has most words of the question."""
+        """Diagnoses the first recalled record, for a caller who named none.
+
+        If nothing was recalled, it picks the record that shares most terms with the question.
+        """
         context, asked = self._context, set(language.query_terms(self._query.text))
         if recalled := [*context.cases, *context.notes, *context.turns]:
             return self.of_record(snapshot, recalled[0].record.id)
@@ -111,6 +119,7 @@ class _Trace:
         return [row for id in ids if (row := snapshot.visible(self._query.scope, id))]
 
     def _fate(self, row: Row, text: str | None) -> str:
+        """Returns the record's fate. A record that was shown may still have lost `text`."""
         fate = self.fates.get(row.id) or self._unweighed(row)
         if fate != "shown" or text is None:
             return fate
@@ -126,6 +135,7 @@ class _Trace:
         return "other part" if row.case.get("steps") or (passage and not in_window) else "cut"
 
     def _unweighed(self, row: Row) -> str:
+        """Returns the fate of a record that never became a candidate."""
         if family(row.kind) not in ("case", "turn", "note"):
             return "other kind"
         if not row.matches(self._query.filter):
@@ -150,7 +160,7 @@ def _statements(row: Row) -> list[str]:
 
 
 def _holders(rows: Iterable[Row], text: str) -> Iterable[Row]:
-    word = max(language.words(text), key=len, default="")  # a quick first test, for a large view
+    word = max(language.words(text), key=len, default="")  # cheap to test before `holds`
     for row in rows:
         parts = _statements(row)
         if any(word in language.canonical(part) and claims.holds(part, text) for part in parts):

@@ -9,6 +9,7 @@ _CAUSES = {**facts.ENDINGS, "COMPRESS": "compressed", "MERGE": "compressed"}
 
 
 def cause(event: Event) -> str:
+    """Returns the diagnosis's cause for a record whose last event this is."""
     return _CAUSES.get(event.type, "overwritten")
 
 
@@ -17,6 +18,7 @@ def when(event: Event) -> str:
 
 
 def told(snapshot: Snapshot, scope: Scope, event: Event) -> str:
+    """Returns a sentence that says how and when this event removed its record."""
     at, details = when(event), event.details
     if event.type == "EVICT" and "made_room_for" in details:
         return (

@@ -1,4 +1,4 @@
-"""Reads the log, and replays it."""
+"""Reads a view's log of events, and rebuilds its records as they were at an earlier point."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -17,6 +17,7 @@ _POLL_SECONDS = 0.25
 def matcher(
     type: str | Iterable[str] | None, id: str | None, since: object, until: object
 ) -> Callable[[Event], bool]:
+    """Checks the filters of `Memento.events`, and returns a test that applies them to an event."""
     named = [type] if isinstance(type, str) or not isinstance(type, Iterable | None) else type
     types = {checks.name("type", one).upper() for one in named or EVENT_TYPES}
     if unknown := sorted(types.difference(EVENT_TYPES)):
@@ -37,6 +38,10 @@ def matcher(
 def events(
     engine: Engine, scope: Scope, after: int, follow: bool, everyone: bool
 ) -> Iterator[Event]:
+    """Brings the log up to date, and returns an iterator over it.
+
+    This is not a generator itself, so that a bad argument raises at the call.
+    """
     after = checks.count("after", after)
     if everyone and (scope.user or scope.shared):
         raise InvalidValueError("only a tenant's root view can read everyone's events")
@@ -66,6 +71,7 @@ def _events(
 
 
 def replay(engine: Engine, scope: Scope, point: int | datetime | str) -> list[Record]:
+    """Returns the records as they stood after a sequence number, or at a time."""
     log_expiries(engine, scope)
     with engine.store.read() as snapshot:
         if isinstance(point, datetime | str):

@@ -1,1 +1,1 @@
-"""Threads and forks."""
+"""Runs work on background threads, and keeps objects working after a fork."""

@@ -1,4 +1,4 @@
-"""Work that must not hold up a request."""
+"""Runs jobs on a worker thread, so that they do not hold up a request."""
 
 import logging
 import threading
@@ -11,9 +11,9 @@ logger = logging.getLogger("langchain_memento")
 
 
 class Background(forks.Aware):
-    """One worker. A failure is logged, and kept in `error` for `stats()`.
+    """Runs jobs one at a time. It logs a failure, and keeps it in `error` for `stats()`.
 
-    A second worker leaves that to the `first`.
+    If `first` is given, failures are kept in the `error` of that worker instead.
     """
 
     def __init__(self, first: "Background | None" = None) -> None:
@@ -29,18 +29,18 @@ class Background(forks.Aware):
         self._lock = threading.Lock()
 
     def submit(self, name: str, key: Hashable, job: Callable[[], None]) -> None:
-        """Run `job`, unless one of this name and key is already waiting."""
+        """Queues `job`, unless a job with this name and key is already waiting."""
         with self._lock:
             if (name, key) in self._waiting:
                 return
             self._waiting.add((name, key))
         try:
             self._worker.submit(self._run, name, key, job)
-        except RuntimeError:  # shutting down; the next write or `close` does the job
+        except RuntimeError:  # The worker has stopped. The next write or `close` does the job.
             logger.debug("%s was put off", name)
 
     def submit_later(self, name: str, job: Callable[[], None], seconds: float) -> None:
-        """Run `job` in a while, unless it is already due to."""
+        """Queues `job` after a delay, unless a timer with this name is already running."""
         with self._lock:
             if name in self._timers:
                 return
@@ -66,13 +66,14 @@ class Background(forks.Aware):
         logger.error("%s failed", name, exc_info=error)
 
     def wait(self) -> None:
-        """Until the jobs that were submitted so far are done."""
+        """Blocks until the jobs that were submitted so far are done."""
         try:
             self._worker.submit(int).result()
         except RuntimeError:
             logger.debug("there is no worker to wait for")
 
     def finish(self) -> None:
+        """Cancels the timers, waits for the queued jobs, and stops the worker."""
         with self._lock:
             for timer in self._timers.values():
                 timer.cancel()

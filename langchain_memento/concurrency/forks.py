@@ -1,4 +1,4 @@
-"""Lets a memory that was opened before a server forked go on working in each worker."""
+"""Keeps a memory working in each worker of a web server that forks after opening it."""
 
 import os
 import threading
@@ -6,7 +6,12 @@ import weakref
 
 
 class Aware:
-    """A fork copies no threads, and must not share connections."""
+    """A base class for objects that must be told when the process forks.
+
+    A child process gets none of its parent's threads, and must not use its parent's connections. A
+    subclass overrides the hooks that it needs: `before_fork` runs first, and then `in_parent` or
+    `in_child` runs in each process.
+    """
 
     def __init__(self) -> None:
         with _lock:

@@ -1,4 +1,4 @@
-"""What indexes are made of: arrays that grow, and that a snapshot saves as they are."""
+"""Provides the growing arrays that indexes are made of, and that an index file saves."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -11,24 +11,26 @@ Positions = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Arrays = dict[str, NDArray[Any]]
 
-_BYTES_AN_ENTRY = 100  # of a dict of ints
+_BYTES_AN_ENTRY = 100  # the rough size of one entry in a dict of ints
 
 
 class Part(ABC):
+    """A piece of an index that can report its size, be saved as arrays, and be restored."""
+
     @property
     @abstractmethod
     def bytes(self) -> int: ...
 
     @abstractmethod
     def arrays(self) -> Arrays:
-        """Its content, which later changes to it leave as it is."""
+        """Returns the content as named arrays. Later changes to the part do not affect them."""
 
     @abstractmethod
     def restore(self, arrays: Arrays) -> None: ...
 
 
 class Whole(Part):
-    """A part whose content is the parts among its attributes."""
+    """A part that is made of other parts. It saves every attribute that is a `Part`."""
 
     def _parts(self) -> dict[str, Part]:
         return {name.strip("_"): one for name, one in vars(self).items() if isinstance(one, Part)}
@@ -51,7 +53,10 @@ class Whole(Part):
 
 
 class Column(Part):
-    """`all` has what was appended. Unless it is `edited`, a snapshot need not copy it."""
+    """An array that can be appended to. `all` has its values.
+
+    Pass `edited=True` if values are ever changed in place. Only then does saving need a copy.
+    """
 
     def __init__(self, dtype: DTypeLike, *shape: int, edited: bool = False) -> None:
         self.all: NDArray[Any] = np.empty((0, *shape), dtype)
@@ -86,7 +91,7 @@ class Column(Part):
         return {"": self.all.copy() if self._edited else self.all}
 
     def restore(self, arrays: Arrays) -> None:
-        # A snapshot's arrays come with room to grow, so that the next write copies nothing.
+        # An index file's arrays are loaded with room to grow, so the next write copies nothing.
         self.all = arrays[""]
         base = self.all.base
         roomy = isinstance(base, np.ndarray) and base.shape[1:] == self.all.shape[1:]
@@ -94,7 +99,7 @@ class Column(Part):
 
 
 class Lists(Whole):
-    """Arrays of any length, end to end."""
+    """Holds many arrays of different lengths, end to end in one array."""
 
     def __init__(self, dtype: DTypeLike) -> None:
         self._values, self._starts = Column(dtype), Column(np.int64)
@@ -116,6 +121,8 @@ class Lists(Whole):
 
 
 class Texts(Lists):
+    """Holds many strings, as UTF-8."""
+
     def __init__(self) -> None:
         super().__init__(np.uint8)
 
@@ -128,7 +135,7 @@ class Texts(Lists):
 
 
 def emptied(arrays: Mapping[str, NDArray[Any]], name: str, kept: Mask) -> Arrays:
-    """The arrays of the `Lists` of this name, with nothing in those that are not `kept`."""
+    """Returns the saved arrays of the `Lists` called `name`, with the lists not `kept` emptied."""
     lengths = np.diff(arrays[f"{name}.starts"])
     return {
         f"{name}.values": arrays[f"{name}.values"][np.repeat(kept, lengths)],
@@ -137,6 +144,8 @@ def emptied(arrays: Mapping[str, NDArray[Any]], name: str, kept: Mask) -> Arrays
 
 
 class Numbers(dict[int, int], Part):
+    """A dict from ints to ints that can be saved."""
+
     @property
     def bytes(self) -> int:
         return _BYTES_AN_ENTRY * len(self)

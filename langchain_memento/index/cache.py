@@ -1,4 +1,4 @@
-"""Keeps one index for each view and kind, caught up with the store and bounded in bytes."""
+"""Caches an index for each view and family of records, within a limit on their total size."""
 
 import threading
 from collections import OrderedDict
@@ -22,7 +22,10 @@ Key = tuple[Scope, str]
 
 @dataclass
 class Slot:
-    """`index` belongs to whoever holds `lock`. It is weighed again when it has `grown`."""
+    """Holds one cached index. Only the thread that holds `lock` may use `index`.
+
+    Measuring an index takes time, so `bytes` is updated only when its entries exceed `grown`.
+    """
 
     key: Key
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -32,6 +35,8 @@ class Slot:
 
 
 class IndexCache(forks.Aware):
+    """Hands out indexes that are up to date, and drops the least recently used ones."""
+
     def __init__(self, store: Store) -> None:
         super().__init__()
         self._store = store
@@ -43,16 +48,17 @@ class IndexCache(forks.Aware):
     def current(
         self, key: Key, seen: ViewState | None, others: Callable[[], Iterator[Index]]
     ) -> Iterator[Slot]:
-        """The slot, locked, with an index that has every write up to `seen`, or else up to now.
+        """Locks and yields the slot, once its index has every write up to the state `seen`.
 
-        Its own index is tried first, and then the `others`.
+        With no `seen`, the index gets every write up to now. If the slot has no index that can
+        catch up, it takes the first of `others` that can.
         """
         with self._lock:
             slot = self._slots.get(key) or self._slots.setdefault(key, Slot(key))
             self._slots.move_to_end(key)
         with slot.lock:
             if not (slot.index and seen and slot.index.covers(seen)):
-                index, slot.index = slot.index, None  # one that fails halfway is not kept
+                index, slot.index = slot.index, None  # If catching up fails, the slot stays empty.
                 if index is None or not index.catch_up(self._store, key[0]):
                     self.put(slot, next(o for o in others() if o.catch_up(self._store, key[0])))
                 elif isinstance(index, LocalIndex) and index.count + index.gaps > slot.grown:
@@ -62,7 +68,7 @@ class IndexCache(forks.Aware):
             yield slot
 
     def put(self, slot: Slot, index: Index | None) -> None:
-        """With the slot's lock held."""
+        """Puts an index in the slot and measures it. The caller must hold the slot's lock."""
         slot.index, size = index, _BYTES_AN_INDEX
         if isinstance(index, LocalIndex):
             size = min(size + index.bytes, CACHE_BYTES // _MOST_SHARE)
@@ -85,6 +91,7 @@ class IndexCache(forks.Aware):
                 self._bytes -= self._slots.pop(key).bytes
 
     def in_child(self) -> None:
+        """Drops the indexes of any view that a thread was using at the fork."""
         self._lock = threading.Lock()
         busy = {slot.key[0] for slot in self._slots.values() if slot.lock.locked()}
         self.drop(busy.__contains__)

@@ -1,4 +1,8 @@
-"""Search by cosine through FAISS: exact, until the vectors have been sorted into cells."""
+"""Searches vectors by cosine, with FAISS.
+
+A search is exact until the vectors have been sorted into cells, which are clusters of nearby
+vectors. After that, it reads only the cells nearest to the query.
+"""
 
 import math
 from collections.abc import Iterator
@@ -12,11 +16,12 @@ from langchain_memento.index.arrays import Arrays, Column, Mask, Positions, Whol
 from langchain_memento.store.rows import Vectors
 
 _UNIT = 32767  # vectors are kept as 16-bit fractions, which NumPy widens quickly
-_CELLS = 3  # times the root of the count
-_PROBES = 32
-_TRAINED_ON = 24  # vectors a cell
+_CELLS = 3  # The number of cells is this times the square root of the number of vectors.
+_PROBES = 32  # how many cells a search reads
+_TRAINED_ON = 24  # how many vectors are sampled for each cell, to place the centres
 _BATCH = 8192
-_WAITING = 32  # new vectors, which are quicker to compare directly than to hand to FAISS one by one
+# Up to this many new vectors are compared directly. Adding each one to FAISS would be slower.
+_WAITING = 32
 
 
 def packed(vectors: Vectors) -> NDArray[np.int16]:
@@ -31,7 +36,10 @@ def unpacked(fractions: NDArray[np.int16]) -> Vectors:
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """One query gains nothing from threads, and theirs would spin against torch's."""
+    """Limits FAISS to one thread.
+
+    One query gains nothing from more threads, and they would compete with torch's threads.
+    """
     import faiss
 
     threads = faiss.omp_get_max_threads()
@@ -43,7 +51,10 @@ def _one_thread() -> Iterator[None]:
 
 
 class Cells(NamedTuple):
-    """An inverted-file index of the first `len(of)` vectors. `of` has each one's cell."""
+    """An inverted-file index of the first `len(of)` vectors.
+
+    `of` gives each vector's cell, and `search` is the FAISS index.
+    """
 
     centres: Vectors
     of: Positions
@@ -51,7 +62,7 @@ class Cells(NamedTuple):
 
 
 def sort_into_cells(fractions: NDArray[np.int16]) -> Cells:
-    """Slow, and needs no lock."""
+    """Clusters the vectors into cells. This is slow, but it needs no lock."""
     import faiss
 
     count, width = fractions.shape
@@ -93,11 +104,14 @@ def _fill(search: Any, positions: Positions, of: Positions, fractions: NDArray[n
 
 
 class VectorIndex(Whole):
-    """Vectors by position. A hidden one keeps its place, and is found only if `allowed`."""
+    """Holds vectors by position, and finds the nearest ones.
+
+    A hidden vector keeps its position. A search finds it only if its `allowed` mask includes it.
+    """
 
     def __init__(self, width: int) -> None:
         self.fractions = Column(np.int16, width)
-        self._shown = Column(np.uint8, edited=True)  # a bit each
+        self._shown = Column(np.uint8, edited=True)  # one bit for each vector
         self._centres, self._cell_of = Column(np.float32, width), Column(np.int64)
         self._search: Any = None
 
@@ -125,6 +139,7 @@ class VectorIndex(Whole):
         return unpacked(self.fractions.all[positions])
 
     def adopt(self, cells: Cells) -> None:
+        """Starts to search by cells that `sort_into_cells` made from this index's vectors."""
         self._centres.restore({"": cells.centres.copy()})
         self._cell_of.restore({"": cells.of.copy()})
         self._search = cells.search
@@ -135,7 +150,7 @@ class VectorIndex(Whole):
             self._search = _filled(self._centres.all, self._cell_of.all, self.fractions.all).search
 
     def search(self, vector: Vectors, count: int, allowed: Mask | None = None) -> Positions:
-        """The nearest positions, best first. `allowed` applies before the cut."""
+        """Returns the positions of the `count` nearest vectors that are allowed, best first."""
         import faiss
 
         wanted = min(count, len(self) if allowed is None else int(np.count_nonzero(allowed)))
@@ -145,7 +160,7 @@ class VectorIndex(Whole):
         selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
         parameters, cells = faiss.SearchParametersIVF(), len(self._centres)
         parameters.sel = selector
-        # The fewer are allowed, the more cells are read, so that as many vectors are compared.
+        # A narrow filter reads more cells, so that the search still compares as many vectors.
         probes = _PROBES * (1 if allowed is None else len(self) // int(np.count_nonzero(allowed)))
         with _one_thread():
             if self._search is None or len(self) - self._search.ntotal > _WAITING:
@@ -166,7 +181,7 @@ class VectorIndex(Whole):
         return np.append(found, latest)[order[:wanted]]
 
     def _take_in(self) -> None:
-        """Give FAISS the vectors that it lacks, in batches."""
+        """Gives FAISS the vectors that it lacks, in batches."""
         import faiss
 
         fractions = self.fractions.all

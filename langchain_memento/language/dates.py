@@ -7,7 +7,11 @@ from langchain_memento.language import english
 
 
 def period(question: str, today: datetime) -> tuple[int, int] | None:
-    """The start and end of the first date named, in UTC and the store's unit."""
+    """Returns the start and end of the first date that the question names, or `None`.
+
+    Both are in microseconds since 1970, UTC. A relative date, such as "last month", is counted from
+    `today`.
+    """
     phrase = english.DATE_PHRASE.search(question)
     if phrase is None:
         return None
@@ -27,7 +31,7 @@ def period(question: str, today: datetime) -> tuple[int, int] | None:
     elif found.period == "month":
         start = start.replace(day=1)
         end = (start + timedelta(31)).replace(day=1)
-    elif found.period == "week":  # the calendar week, and the days around the date
+    elif found.period == "week":  # Cover the calendar week, and the days around the date.
         monday = start - timedelta(start.weekday())
         start, end = (
             min(monday, start - timedelta(1)),

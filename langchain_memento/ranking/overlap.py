@@ -1,4 +1,4 @@
-"""How much texts share in words and spelling."""
+"""Measures how much texts share in their words and spelling."""
 
 import zlib
 from collections.abc import Iterable, Sequence
@@ -16,11 +16,15 @@ _ROW_BITS = 24
 
 
 def hashed(items: Iterable[str]) -> Features:
+    """Returns the distinct hashes of some strings. They are the same in every process."""
     return np.array(list({*map(zlib.crc32, map(str.encode, items))}), np.uint32)
 
 
 def features(text: str) -> Features:
-    """Words, pairs of words, and runs of four characters, which survive a typo or an ending."""
+    """Hashes a text's words, its pairs of words, and its runs of four characters.
+
+    Most of the runs still match when a word has a typo or another ending.
+    """
     said = language.words(language.ends(text)) or [text.strip()]
     line = f" {' '.join(said)} "
     runs = [line[i : i + 4] for i in range(len(line) - 3)]
@@ -28,13 +32,14 @@ def features(text: str) -> Features:
 
 
 def cosines(texts: Sequence[Features]) -> Floats:
-    """TF-IDF cosines between all pairs.
+    """Returns the TF-IDF cosine of every pair of texts, as a matrix.
 
-    Rarity is counted among these texts alone. That weighs what tells neighbours apart, did as
-    well as statistics over the whole bank, and leaves none to maintain.
+    A feature's rarity is counted among these texts alone. That gives weight to whatever tells these
+    neighbours apart. It did as well as statistics over all cases, and it leaves no statistics to
+    maintain.
     """
     count = len(texts)
-    # One sort of each feature joined to its row is several times quicker than `np.unique`.
+    # Pack each feature with its row and sort once, which is several times quicker than `np.unique`.
     joined = np.concatenate(texts).astype(np.int64) << _ROW_BITS
     joined |= np.arange(count).repeat([len(text) for text in texts])
     joined.sort()
@@ -43,7 +48,7 @@ def cosines(texts: Sequence[Features]) -> Floats:
     frequency = edges[1:] - edges[:-1]
     rarity = np.log((count + 1) / (frequency + 1)) + 1
     lengths = np.sqrt(np.bincount(rows, (rarity**2).repeat(frequency), count)).astype(np.float32)
-    # A feature of one text alone adds to its length, but to no product.
+    # A feature that only one text has adds to that text's length, but to no product.
     common = frequency > 1
     holders, width = frequency[common], int(np.count_nonzero(common))
     cells = rows[common.repeat(frequency)] * width + np.arange(width).repeat(holders)
@@ -56,5 +61,9 @@ def cosines(texts: Sequence[Features]) -> Floats:
 
 
 def rescaled(cosine: Floats, unrelated: float) -> Floats:
-    """A cosine on one scale for every embedding model: 0 is unrelated, and 1 the same."""
+    """Puts a cosine on a scale where 0 means unrelated and 1 means the same.
+
+    `unrelated` is the embedding model's usual cosine between unrelated texts. The scale lets one
+    threshold serve every model.
+    """
     return (cosine - unrelated) / (1 - unrelated)

@@ -12,7 +12,11 @@ _LEAST_PROBABILITY = 1e-5  # so that a correction can win where the model gave i
 def combine(
     prior: Mapping[str, float], memory: Mapping[str, tuple[float, float]]
 ) -> dict[str, float]:
-    """Each answer's probability. `memory` gives its score and its nearest case's similarity."""
+    """Returns each answer's probability, after memory has shifted the model's odds.
+
+    `prior` has the model's probabilities. `memory` maps an answer to its score and to the
+    similarity of its nearest case.
+    """
     total = sum(prior.values())
     answers = list({**prior, **memory})
     believed = np.array([prior.get(answer, 0.0) / total for answer in answers])

@@ -1,4 +1,4 @@
-"""Serves the page on the loopback interface, to whoever holds its start-up token."""
+"""Serves the dashboard on 127.0.0.1, to whoever has the token that is made at start-up."""
 
 import re
 import secrets
@@ -22,12 +22,13 @@ except ImportError as error:
         ' or pip install ".[dashboard]" in a checkout of langchain-memento'
     ) from error
 
-# Any port will do, as a tunnel may change it. Another name may be a site that resolves to us.
+# Any port is accepted, because a tunnel may change it. Other host names are refused, because a
+# hostile site can make its own name resolve to this machine.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?", re.IGNORECASE)
 
 
 class Server:
-    """Listens from the start, so that `url` works as soon as it is printed.
+    """The dashboard's HTTP server. It listens at once, so `url` works as soon as it is printed.
 
     `memory` is a tenant's root view. The page opens on the view that `start` names.
     """
@@ -65,6 +66,7 @@ class Server:
 
 
 def _refusal(request: Request, token: str) -> str | None:
+    """Returns the reason to refuse a request, or `None` if it may go on."""
     host = request.headers.get("host", "")
     if not _LOOPBACK.fullmatch(host):
         return "the Host must be 127.0.0.1 or localhost"

@@ -1,13 +1,14 @@
-"""What each kind of record holds, beside the columns that all records have.
+"""Describes each kind of record's body, which holds what the common columns do not.
 
-A body is stored as JSON. Keep the keys and their order: a published copy's id is a hash of them.
+A body is stored as JSON. Keep the keys and their order, because a published copy's id is a hash of
+them.
 """
 
 from typing import Any, NotRequired, TypedDict, cast
 
 
 class TurnBody(TypedDict):
-    """A turn, or a summary of turns. `case_id` names the case that it was recorded with."""
+    """The body of a turn, or of a summary. `case_id` names the case that it was recorded with."""
 
     text: str
     speaker: str
@@ -15,7 +16,7 @@ class TurnBody(TypedDict):
 
 
 class CaseBody(TypedDict):
-    """`follow_up` marks an input that means nothing without the turns before it."""
+    """The body of a case. `follow_up` marks an input that needs the turns before it."""
 
     input: str
     output: str
@@ -24,7 +25,7 @@ class CaseBody(TypedDict):
 
 
 class NoteBody(TypedDict):
-    """An event, or a record of a user's own kind. Facts and lessons have this text too."""
+    """The body of an event, or of a user's own kind. Facts and lessons have this text too."""
 
     text: str
 
@@ -34,7 +35,12 @@ class FactBody(NoteBody):
 
 
 class LessonBody(NoteBody, total=False):
-    """Only a lesson that `learn` made has these keys. `input` is the question that it is for."""
+    """The body of a lesson. Only a lesson that `learn` made has these keys.
+
+    `input` is the question that the lesson is for. `basis` has its cases' outcome, and their note
+    or tools. `answer` is the key of the answer that it quotes, and `corrected` says that its latest
+    case had a correction.
+    """
 
     input: str
     outcome: str
@@ -44,7 +50,11 @@ class LessonBody(NoteBody, total=False):
 
 
 class ItemBody(TypedDict):
-    """`texts` are what search embeds, `ttl` is in seconds, and `created` dates the first put."""
+    """The body of a `MementoStore` item.
+
+    `texts` are the parts that are embedded for search. `ttl` is in seconds, and `created` is the
+    time of the first put.
+    """
 
     namespace: list[str]
     key: str

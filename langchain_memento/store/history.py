@@ -1,4 +1,4 @@
-"""What can be asked of the log, and of the retired records that it refers to."""
+"""Queries the log, and the retired records that it refers to."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -26,6 +26,7 @@ def _events(snapshot: Snapshot, where: str, arguments: Sequence[object], order: 
 
 
 def page(snapshot: Snapshot, scope: Scope, after: int, everyone: bool) -> list[Event]:
+    """Returns the next events after a sequence number, for the view or for its whole tenant."""
     where, whose = ("tenant = ?", scope.tenant) if everyone else ("view = ?", snapshot.view(scope))
     return _events(snapshot, f"{where} AND seq > ?", [whose, after], f"seq LIMIT {PAGE}")
 
@@ -38,12 +39,12 @@ def _latest(
 
 
 def of_key(snapshot: Snapshot, scope: Scope, key: str, limit: int) -> list[Event]:
-    """The latest changes to a fact, oldest first."""
+    """Returns the latest events that changed a fact, oldest first."""
     return _latest(snapshot, scope, "key = ?", key_digest("fact", key), limit)
 
 
 def of_id(snapshot: Snapshot, scope: Scope, id: str) -> list[Event]:
-    """The latest changes to a record, and the event that superseded it, oldest first."""
+    """Returns the latest events that changed or superseded a record, oldest first."""
     own = _latest(snapshot, scope, "id = ?", id, PAGE)
     old = retired(snapshot, scope, id)
     if old and all(event.seq != old.retired for event in own):
@@ -52,7 +53,7 @@ def of_id(snapshot: Snapshot, scope: Scope, id: str) -> list[Event]:
 
 
 def everything_seen(snapshot: Snapshot, scope: Scope) -> Iterator[Row]:
-    """The view's records, retired ones too, and the shared ones that it sees."""
+    """Yields the view's records, including retired ones, and the shared records that it sees."""
     for view in scope.visible:
         pks = snapshot.column("SELECT pk FROM records WHERE view = ?", snapshot.view(view))
         for start in range(0, len(pks), PAGE):
@@ -62,40 +63,46 @@ def everything_seen(snapshot: Snapshot, scope: Scope) -> Iterator[Row]:
 
 
 def values(snapshot: Snapshot, scope: Scope, key: str, limit: int = NO_LIMIT) -> list[Row]:
-    """A fact's latest values, the current one included, oldest first."""
+    """Returns a fact's latest values, oldest first. The current value is among them."""
     where, order = "kind = 'fact' AND key = ?", f"pk DESC LIMIT {limit:d}"
     return snapshot.rows(scope, where, [key], order=order, history=True)[::-1]
 
 
 def retired(snapshot: Snapshot, scope: Scope, id: str) -> Row | None:
+    """Returns the record with this id that was retired last, if there is one."""
     where = "id = ? AND retired IS NOT NULL"
     return next(iter(snapshot.rows(scope, where, [id], order="retired DESC", history=True)), None)
 
 
 def shown_to(snapshot: Snapshot, scope: Scope, case: int) -> list[Row]:
+    """Returns the records that were in the prompt of the case with this pk."""
     pks = snapshot.targets(case, Relation.WAS_SHOWN)
     return [row for view in scope.visible for row in snapshot.by_pk(view, pks, history=True)]
 
 
 def answers_with(snapshot: Snapshot, scope: Scope, shown: int) -> list[Row]:
-    """This view's answers alone: other users' answers to a shared case are theirs."""
+    """Returns this view's answers whose prompts held the record with this pk.
+
+    Other users may have been shown the same shared case, but their answers are private.
+    """
     pks = json.dumps(snapshot.sources(shown, Relation.WAS_SHOWN))
     return snapshot.rows(scope, f"pk {LISTED}", [pks], history=True)
 
 
 def seq_at(snapshot: Snapshot, scope: Scope, time: int) -> int:
-    """The last change at or before a time, or 0."""
+    """Returns the sequence number of the last change at or before a time, or 0."""
     query = "SELECT max(seq) FROM events WHERE view = ? AND at <= ? AND type != 'READ'"
     return int(snapshot.value(query, snapshot.view(scope), time) or 0)
 
 
 def time_of(snapshot: Snapshot, scope: Scope, seq: int) -> int:
+    """Returns the time of the view's last event at or before a sequence number, or 0."""
     query = "SELECT at FROM events WHERE view = ? AND seq <= ? ORDER BY seq DESC LIMIT 1"
     return int(snapshot.value(query, snapshot.view(scope), seq) or 0)
 
 
 def as_of(snapshot: Snapshot, scope: Scope, seq: int, time: int) -> list[Row]:
-    """The records that stood just after an event: today's, with the later changes undone."""
+    """Returns the records as they were just after an event, by undoing the later changes."""
     found = snapshot.rows(
         scope,
         "written <= ? AND (retired IS NULL OR retired > ?) AND (expires IS NULL OR expires > ?)",

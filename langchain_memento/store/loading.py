@@ -1,4 +1,4 @@
-"""Makes `Row`s of what a query found, with their ratings, sources and vectors."""
+"""Builds `Row`s from a query's results, with their ratings, sources and vectors."""
 
 import functools
 import json
@@ -22,12 +22,16 @@ COLUMNS = (
     f"{', '.join(_PLAIN)}, metadata, body,"
     f" (SELECT target FROM links WHERE source = pk AND relation = '{Relation.OVERRIDES}')"
 )
-_RETRACTED = 4
+_RETRACTED = 4  # bounds how many replaced corrections a case remembers
 
 parsed = functools.lru_cache(16)(json.loads)
 
 
 def rows(run: Run, scope: Scope, found: list[Any], vectors: bool, as_of: int | None) -> list[Row]:
+    """Builds a `Row` from each result of a query that selected `COLUMNS`.
+
+    If `as_of` is a sequence number, the ratings after that event are ignored.
+    """
     pks = json.dumps([columns[0] for columns in found])
     has_cases = any(columns[2] == "case" for columns in found)
     ratings = _ratings(run, pks, as_of) if has_cases else {}
@@ -43,6 +47,11 @@ def rows(run: Run, scope: Scope, found: list[Any], vectors: bool, as_of: int | N
 
 
 def _ratings(run: Run, pks: str, as_of: int | None) -> dict[int, tuple[Rating, tuple[int, int]]]:
+    """Combines each case's ratings into the one that stands.
+
+    With it comes the time and sequence number that order it among other cases' ratings. A bare
+    rating of a corrected case leaves those as they were.
+    """
     latest: dict[int, tuple[Rating, tuple[int, int]]] = {}
     for pk, seq, at, reward, correction, note, source in run(
         "SELECT record, seq, at, reward, correction, note, source FROM ratings"
@@ -53,7 +62,7 @@ def _ratings(run: Run, pks: str, as_of: int | None) -> dict[int, tuple[Rating, t
         if source != earlier.source:
             if source == "judge":
                 continue
-            earlier = Rating(at, reward)  # a person's word sets the judge's aside, whole
+            earlier = Rating(at, reward)  # A person's rating replaces all of the judge's.
         if correction or not earlier.correction:
             order = (at, seq)
         correction = correction or earlier.correction

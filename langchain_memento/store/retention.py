@@ -1,4 +1,4 @@
-"""Holds each view to the retention policy, inside the transaction that changed it."""
+"""Applies the retention policy to a view, inside the transaction that changed the view."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,10 +12,11 @@ from langchain_memento.store.transaction import Transaction
 
 _SHORT = "view = ? AND tier = 'short' AND retired IS NULL"
 _ORDERS = {"fifo": "pk", "lru": "used", "lfu": "uses, used", "importance": "importance, used"}
-_SLACK = 8  # a log may run over by an eighth, so that finding its cut costs little for each event
+_SLACK = 8  # The log may run over by an eighth, so that it need not be pruned at every event.
 
 
 def settle(transaction: Transaction) -> None:
+    """Evicts records and prunes the log in each view that the transaction wrote to."""
     policy = transaction.retention
     for view, pks in transaction.inserted.items():
         transaction.run(
@@ -43,7 +44,10 @@ def decay(transaction: Transaction, row: Row, importance: float, as_of: int) -> 
 
 
 def _make_room(transaction: Transaction, view: int, new: list[int], capacity: int) -> None:
-    """What was just written goes last, whatever the policy: it has had no chance to be used."""
+    """Evicts short-term records until the view is within its capacity.
+
+    The `new` records go last under every policy, because they have had no chance to be used.
+    """
 
     def excess() -> int:
         return (
@@ -75,6 +79,7 @@ def _make_room(transaction: Transaction, view: int, new: list[int], capacity: in
 def _by_users_rule(
     transaction: Transaction, scope: Scope, rule: Callable[[Usage], Any], first_new: int
 ) -> list[int]:
+    """Returns the pks of the short-term records, in the order of the caller's eviction function."""
     rows = transaction.rows(scope, "tier = 'short'", [])
     try:
         rows.sort(key=lambda r: (r.pk >= first_new, rule(Usage(r.record(), r.uses, r.used))))
@@ -86,7 +91,7 @@ def _by_users_rule(
 
 
 def _cut(transaction: Transaction, view: int, logged: int) -> int:
-    """The last event that the log should no longer hold, or 0."""
+    """Returns the sequence number of the last event that should be pruned, or 0."""
     policy, cut = transaction.retention, 0
     if policy.max_events is not None:
         unpruned = logged + transaction.value("SELECT unpruned FROM views WHERE view = ?", view)
@@ -105,10 +110,11 @@ def _cut(transaction: Transaction, view: int, logged: int) -> int:
 
 
 def _prune(transaction: Transaction, view: int, cut: int) -> None:
+    """Deletes the events up to `cut`, and the records that those events retired."""
     if not cut:
         return
     run = transaction.run
-    # A record whose text stands in another stays, so that forgetting it still reaches that one.
+    # Keep a record that another one quotes, so that forgetting it can still remove the quote.
     run(
         "DELETE FROM records WHERE view = ? AND retired <= ?"
         " AND NOT EXISTS (SELECT 1 FROM links WHERE target = pk AND relation = ?)",

@@ -1,4 +1,4 @@
-"""The format, as numbered migrations for both databases. A released one never changes."""
+"""Defines the tables of both databases, as numbered migrations. Never change a released one."""
 
 import sqlite3
 
@@ -9,7 +9,9 @@ APPLICATION_ID = 0x4D4D4E54  # "MMNT"
 
 # Times are microseconds since 1970, UTC. AUTOINCREMENT keeps internal ids from being reused.
 # A record's `written`, `used` and `retired`, and a rating's and a tombstone's `seq`, are
-# sequence numbers of events. Its importance decays from the time `fresh`.
+# sequence numbers of events. A record's importance decays from the time `fresh`.
+# A tombstone tells indexes that a record has gone. A view's `horizon` is the last event that was
+# pruned from its log, and `pruned` is the revision of the last tombstone that went with the log.
 _FORMAT_1 = """
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE tenants (tenant TEXT PRIMARY KEY, epoch INTEGER NOT NULL);
@@ -137,7 +139,7 @@ MIGRATIONS = [_FORMAT_1]
 
 
 def format_of(connection: sqlite3.Connection, location: str) -> int:
-    """The file's format, 0 when it is empty. Refuses one that is foreign or too new."""
+    """Returns the file's format, or 0 if it is empty. Refuses a foreign or newer file."""
     application, version, tables = connection.execute(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
         " FROM pragma_application_id, pragma_user_version"
@@ -152,7 +154,7 @@ def format_of(connection: sqlite3.Connection, location: str) -> int:
 
 
 def migrate(connection: sqlite3.Connection, location: str) -> None:
-    """Bring the file up to date, inside the caller's write transaction."""
+    """Brings the file up to date, inside the caller's write transaction."""
     for migration in MIGRATIONS[format_of(connection, location) :]:
         for statement in migration.split(";"):
             connection.execute(statement)

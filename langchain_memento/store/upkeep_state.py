@@ -1,4 +1,4 @@
-"""What upkeep has yet to do, kept with the records so that it resumes after a crash."""
+"""Reads and marks what upkeep has yet to do. This is stored, so upkeep resumes after a crash."""
 
 from collections.abc import Iterable
 
@@ -12,7 +12,7 @@ _PENDING = "kind = 'turn' AND flushed = 0"
 
 
 def pending(snapshot: Snapshot, scope: Scope, after: Row | None) -> list[Row]:
-    """The next turns that `flush` has not read, in order of time."""
+    """Returns the next page of turns that `flush` has not read, in order of time."""
     position = (after.at, after.pk) if after else (-(2**63), 0)
     where, order = f"{_PENDING} AND (at, pk) > (?, ?)", f"at, pk LIMIT {PAGE}"
     return snapshot.rows(scope, where, position, order=order)
@@ -32,7 +32,7 @@ def turn_before(snapshot: Snapshot, turn: Row) -> Row | None:
 
 
 def mark_flushed(transaction: Transaction, pk: int) -> bool:
-    """False if the turn has gone, or another flush has read it."""
+    """Marks a turn as read. Returns false if it has gone, or another flush read it first."""
     query = f"UPDATE records SET flushed = 1 WHERE pk = ? AND {_PENDING} AND {LIVE}"
     return bool(transaction.run(query, (pk, transaction.now)).rowcount)
 
@@ -43,21 +43,21 @@ def mark_consolidated(transaction: Transaction, scope: Scope) -> None:
 
 
 def everything(snapshot: Snapshot, scope: Scope) -> list[Row]:
-    """All but a LangGraph store's items and a table's rows, oldest first. Cases have vectors."""
+    """Returns the view's cases, turns and notes, oldest first. Only the cases have vectors."""
     rows = snapshot.rows(scope, "family = 'case'", [], vectors=True)
     rows += snapshot.rows(scope, "family IN ('turn', 'note')", [])
     return sorted(rows, key=lambda row: (row.at, row.pk))
 
 
 def latest_rated(snapshot: Snapshot, scope: Scope, limit: int) -> list[Row]:
-    """With their vectors, the last to be rated first."""
+    """Returns the latest rated cases with their vectors, starting with the last to be rated."""
     where = "family = 'case' AND EXISTS (SELECT 1 FROM ratings WHERE record = pk)"
     rows = snapshot.rows(scope, where, [], order=f"revision DESC LIMIT {limit:d}", vectors=True)
     return sorted(rows, key=lambda row: row.rated, reverse=True)
 
 
 def tied_to_other_views(snapshot: Snapshot, scope: Scope) -> set[int]:
-    """Published copies, overriding cases, and the shared cases that they override."""
+    """Returns the pks of the view's copies, overrides, and shared cases that are overridden."""
     query = "SELECT pk FROM records JOIN links ON {} = pk WHERE view = ? AND relation IN (?, ?)"
     view, overrides = snapshot.view(scope), Relation.OVERRIDES
     return {
@@ -67,6 +67,7 @@ def tied_to_other_views(snapshot: Snapshot, scope: Scope) -> set[int]:
 
 
 def unchanged(snapshot: Snapshot, rows: Iterable[Row]) -> bool:
+    """Says whether all these records are still in memory, and have not changed since being read."""
     query = f"SELECT revision FROM records WHERE pk = ? AND {LIVE}"
     return all(snapshot.value(query, row.pk, snapshot.now) == row.revision for row in rows)
 

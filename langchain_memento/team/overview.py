@@ -1,4 +1,4 @@
-"""The reads behind the dashboard. None of them counts as a use of any record."""
+"""Does the dashboard's reads. None of them counts as a use of any record."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,11 @@ _OUTCOMES = 5000
 
 
 class History(NamedTuple):
-    """`outcomes` pairs the confidence of the first case in a prompt with the answer's reward."""
+    """Holds what the dashboard charts and lists about a view's past.
+
+    `rewards` are those of the rated answers, in order. `outcomes` pairs the confidence of the first
+    case in a prompt with the reward of the answer.
+    """
 
     rewards: list[float]
     outcomes: list[tuple[float, float]]
@@ -24,6 +28,8 @@ class History(NamedTuple):
 
 
 class ViewOverview:
+    """Answers the dashboard's questions about one view."""
+
     def __init__(self, engine: Engine, scope: Scope) -> None:
         self._engine, self._scope = engine, scope
         self.unrated = Queue(engine, scope)
@@ -34,6 +40,7 @@ class ViewOverview:
             return overview.start_of_last(snapshot, self._scope, count)
 
     def search(self, text: str) -> list[Recalled]:
+        """Returns the cases, notes and turns that fit a text, without logging a read."""
         engine = self._engine
         query = prepare(engine, self._scope, text, None, None)
         cases = RankedCases(engine, query, DEFAULT_K).best(DEFAULT_K, DEFAULT_MIN_CONFIDENCE)

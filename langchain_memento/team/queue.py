@@ -1,4 +1,4 @@
-"""Orders unrated answers by how sure memory is of them."""
+"""Orders unrated answers for review, starting with those that memory is least sure of."""
 
 import threading
 import time
@@ -20,7 +20,11 @@ _SECONDS_A_REQUEST = 0.15
 
 @dataclass(frozen=True)
 class Unrated:
-    """`best` is memory's own answer now, and `before` the turns that a follow-up refers to."""
+    """An answer that waits for a rating.
+
+    `best` is the answer that memory would give now. `sureness` is the confidence of `best`, times
+    how well the two answers agree. For a follow-up, `before` has the turns that it refers to.
+    """
 
     record: Record
     sureness: float
@@ -30,7 +34,7 @@ class Unrated:
 
 @dataclass(frozen=True)
 class Page:
-    """The least sure `answers` among the `weighed`, of `total` unrated."""
+    """Holds the least sure `answers`. Of `total` unrated answers, `weighed` have a sureness yet."""
 
     answers: list[Unrated]
     weighed: int
@@ -38,15 +42,17 @@ class Page:
 
 
 class Queue:
-    """Weighing an answer takes a recall, so each request weighs some more, newest first.
+    """Works out the sureness of a view's unrated answers, a few in each request.
 
-    It keeps only numbers between requests, so it holds no text of an erased user.
+    Weighing one answer takes a whole recall, so a request stops at a time limit. The newest answers
+    are weighed first. The queue keeps only numbers between requests, so it holds no text of an
+    erased user.
     """
 
     def __init__(self, engine: Engine, scope: Scope) -> None:
         self._engine, self._scope = engine, scope
         self._sureness: dict[int, float] = {}
-        self._fresh: set[int] = set()  # weighed since the last rating
+        self._fresh: set[int] = set()  # the answers that were weighed since the last rating
         self._ratings = 0
         self._lock = threading.Lock()
 
@@ -75,7 +81,7 @@ class Queue:
             found = snapshot.by_pk(scope, [pk])
             before = snapshot.by_pk(scope, snapshot.targets(pk, Relation.FOLLOWS))
         if not found:
-            return None  # forgotten meanwhile
+            return None  # The case was forgotten meanwhile.
         (row,) = found
         text, vector = row.case["input"], row.vectors["input"][0]
         topic = Topic(before) if before else None
@@ -87,6 +93,7 @@ class Queue:
         return Unrated(row.record(), sureness, best, [turn.record() for turn in before])
 
     def _agreement(self, row: Row, best: Recalled, query: Query) -> float:
+        """Returns how well a recorded answer agrees with memory's own answer, from 0 to 1."""
         if language.answer_key(row.case["output"]) == language.answer_key(best.answer or ""):
             return 1.0
         with self._engine.store.read() as snapshot:
@@ -94,5 +101,5 @@ class Queue:
         if case is None:
             return 0.0
         cosine = case.vectors.get("correction", case.vectors["output"]) @ row.vectors["output"][0]
-        # Halved, as embeddings cannot tell "$5" from "$8": other words are never as sure.
+        # Embeddings cannot tell "$5" from "$8", so an answer in other words counts half at most.
         return float(overlap.rescaled(cosine, query.model.unrelated).clip(0, 1)[0]) / 2

@@ -9,14 +9,15 @@ from langchain_memento.store.rows import Vectors
 
 Members = NDArray[np.intp]
 
-_BLOCK = 1000  # Ward's method is quadratic, so a larger set is halved first
+_BLOCK = 1000  # Ward's method takes quadratic time, so a larger set is split into blocks first.
 
 
 def ward(sets: Sequence[Vectors], total: int, widest: float) -> Iterator[tuple[int, Members]]:
-    """Cluster within each set, into `total` clusters over all. Yields each with its set's number.
+    """Clusters each set of vectors by Ward's method, aiming at `total` clusters over all sets.
 
-    The closest merges anywhere come first, so a varied set keeps more clusters than a tight one.
-    None is made over the Ward distance `widest`, which can leave more than `total`.
+    It yields each cluster as its set's number and its members' positions in that set. The closest
+    merges of any set are made first, so a varied set keeps more clusters than a tight one. No merge
+    spans a Ward distance over `widest`, so more than `total` clusters may remain.
     """
     from scipy.cluster import hierarchy
 
@@ -38,6 +39,7 @@ def ward(sets: Sequence[Vectors], total: int, widest: float) -> Iterator[tuple[i
 
 
 def _blocks(vectors: Vectors, members: Members) -> Iterator[Members]:
+    """Halves the members between two distant points, until each part is small enough."""
     if len(members) <= _BLOCK:
         yield members
         return

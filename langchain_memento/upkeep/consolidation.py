@@ -1,4 +1,4 @@
-"""Carries out a consolidation in small transactions, each whole, so that it can be killed."""
+"""Carries out a consolidation. It commits in small transactions, so it is safe to kill."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
@@ -23,8 +23,12 @@ _STEPS_A_TRANSACTION = 100
 def consolidate(
     engine: Engine, scope: Scope, keep: float | None, dry_run: bool, spare_pending: bool
 ) -> Consolidated:
+    """Plans a consolidation and, unless this is a dry run, carries it out.
+
+    `spare_pending` keeps the turns that `flush` has not read yet from being compressed.
+    """
     keep = None if keep is None else checks.kept_share(keep)
-    engine.store.flush_reads()  # they count the uses
+    engine.store.flush_reads()  # The plan needs the uses that recent reads made.
     settings = engine.settings
     with engine.store.read() as snapshot:
         planner = Planner(snapshot, scope, settings.retention, settings.window)
@@ -52,13 +56,13 @@ def _batches(steps: Sequence[T]) -> Iterator[Sequence[T]]:
 
 
 class _Consolidation:
-    """A step is left out if one of its records was rated or removed since it was planned."""
+    """Takes a plan's steps. It skips a step whose records have changed since the plan."""
 
     def __init__(self, engine: Engine, scope: Scope) -> None:
         self._engine, self._scope, self._writer = engine, scope, Writer(engine, scope)
 
     def carry_out(self, plan: Plan) -> int:
-        """Cuts the plan down to what was done, and returns how many records are left."""
+        """Returns how many records are left, and removes the skipped steps from the plan."""
         plan.promoted = self._each(plan.promoted, _promote)
         plan.dropped = self._each(plan.dropped, _drop)
         plan.merged = self._each(plan.merged, _merge)
@@ -103,7 +107,7 @@ class _Consolidation:
         for member in summary.quoted:
             transaction.link(pk, Relation.COPY_OF, member.pk)
         if summary.draft.rating:
-            transaction.drop_fit(self._scope)  # it was fitted to a denser bank
+            transaction.drop_fit(self._scope)  # The fit was made for the uncompressed cases.
         return True
 
 

@@ -19,13 +19,16 @@ from langchain_memento.writing import drafts
 from langchain_memento.writing.writer import Writer
 
 _LEAST = {"note": 1, "failure": 2, "success": 3}
-_MOST_CASES = 5000  # the latest rated ones; grouping them is quadratic
+_MOST_CASES = 5000  # Grouping takes quadratic time, so only the latest rated cases are read.
 _QUOTED = 200
 
 
 @dataclass(frozen=True)
 class _Group:
-    """Like cases with one `outcome`, latest first. `detail` is their note or their plan."""
+    """Holds similar cases with the same `outcome`, latest first.
+
+    `detail` is the note that they share, or the tools that they called.
+    """
 
     outcome: str
     detail: str
@@ -33,7 +36,10 @@ class _Group:
 
 
 def learn(engine: Engine, scope: Scope) -> list[Record]:
-    """From the view's own cases alone, so that no lesson carries one user's to another."""
+    """Writes lessons from the view's rated cases, and returns the new ones.
+
+    It reads only the view's own cases, so no lesson carries one user's text to another.
+    """
     writer, unrelated, made = Writer(engine, scope), engine.signature().unrelated, []
     with engine.store.read() as snapshot:
         cases = upkeep_state.latest_rated(snapshot, scope, _MOST_CASES)
@@ -46,7 +52,7 @@ def learn(engine: Engine, scope: Scope) -> list[Record]:
             if not upkeep_state.unchanged(transaction, group.cases):
                 continue  # the next call sees them as they now are
             citing = {pk for case in pks for pk in transaction.sources(case, Relation.DERIVED_FROM)}
-            # A known lesson gains the new cases and keeps its standing, good or bad.
+            # An existing lesson cites the new cases, and keeps the ratings that it has earned.
             known = [one for one in transaction.by_pk(scope, list(citing)) if _same(one, draft)]
             if known:
                 transaction.cite(known[0].pk, pks, "learn")
@@ -60,6 +66,7 @@ def learn(engine: Engine, scope: Scope) -> list[Record]:
 
 
 def _same(row: Row, lesson: Draft) -> bool:
+    """Says whether a stored record is already this lesson."""
     if row.kind != "lesson" or row.lesson["basis"] != lesson.lesson["basis"]:
         return False
     answers = [one.lesson.get("answer") for one in (row, lesson)]
@@ -67,6 +74,7 @@ def _same(row: Row, lesson: Draft) -> bool:
 
 
 def _groups(cases: list[Row], unrelated: float) -> Iterator[_Group]:
+    """Yields each group of similar cases that is large enough to make a lesson."""
     alike: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for case in cases:
         assert case.rating
@@ -99,7 +107,7 @@ def _groups(cases: list[Row], unrelated: float) -> Iterator[_Group]:
 
 
 def _plan(case: Row) -> str:
-    """The tools that were called, without their arguments, which differ from case to case."""
+    """Names the tools that a case called. It omits their arguments, which vary between cases."""
     names = [
         step.get("tool") or step.get("name") or json.dumps(step) if isinstance(step, dict) else step
         for step in case.case.get("steps", ())
@@ -118,7 +126,7 @@ def _answer(case: Row) -> tuple[str, Vectors]:
 
 
 def _lesson(group: _Group) -> tuple[Draft, Row]:
-    """The rule, and the one case whose words it quotes. It never quotes a failed answer."""
+    """Returns a group's lesson, and the one case that it quotes. It quotes no failed answer."""
     latest, detail = group.cases[0], cut(group.detail, 2 * _QUOTED)
     question = cut(" ".join(latest.case["input"].split()), _QUOTED)
     body = {"input": question, "outcome": group.outcome, "basis": [group.outcome, detail]}

@@ -1,4 +1,4 @@
-"""Decides what a consolidation does. It writes nothing, so a dry run is the same plan."""
+"""Decides what a consolidation will do. It writes nothing, so a dry run gets the same plan."""
 
 import json
 from collections import defaultdict
@@ -15,19 +15,23 @@ from langchain_memento.store.snapshot import Snapshot
 from langchain_memento.upkeep import summaries
 from langchain_memento.upkeep.summaries import DAY, Summary
 
-_NOTICEABLE = 0.001  # a smaller decay waits, and adds up
+_NOTICEABLE = 0.001  # A smaller loss of importance is left to add up until a later run.
 
 
 @dataclass
 class Plan:
-    """`gone` has the pks of all that it retires, with the turns that go with their case."""
+    """Lists the steps of one consolidation.
+
+    `as_of` is the time of the plan, and `before` counts the view's records at that time. `gone` has
+    the pk of every record that the plan retires, including the turns that go with their case.
+    """
 
     as_of: int
     before: int
     promoted: list[Row] = field(default_factory=list)
     decayed: list[tuple[Row, float]] = field(default_factory=list)
     dropped: list[Row] = field(default_factory=list)
-    merged: list[tuple[Row, Row]] = field(default_factory=list)  # each with the one that stays
+    merged: list[tuple[Row, Row]] = field(default_factory=list)  # (duplicate, record that stays)
     summaries: list[Summary] = field(default_factory=list)
     gone: set[int] = field(default_factory=set)
 
@@ -49,10 +53,12 @@ class Planner:
                 answers[_question(row)].add(
                     language.canonical(row.case["output"]) if good else None
                 )
-        # Where ratings disagree, how many there are and their order decide: those cases stay.
+        # A question is settled when all its cases are good and give one answer. Cases of other
+        # questions are never merged, because the number and order of their ratings matter.
         self._settled = {asked for asked, said in answers.items() if len(said) == 1 and all(said)}
 
     def plan(self, keep: float | None, unrelated: float, spare_pending: bool) -> Plan:
+        """Returns the plan. `unrelated` is the embedding model's cosine for unrelated texts."""
         self._promote()
         if self._policy.decay is not None:
             self._decay(checks.duration("decay", self._policy.decay))
@@ -66,6 +72,7 @@ class Planner:
         return self._plan
 
     def _unimportant(self) -> Iterator[Row]:
+        """Yields the short-term records that are not critical and that the plan has not retired."""
         for row in self._rows:
             if row.importance < CRITICAL and not (
                 row.pk in self._lasting or row.pk in self._plan.gone
@@ -95,6 +102,7 @@ class Planner:
                 self._plan.decayed.append((row, importance))
 
     def _is_plain_success(self, row: Row) -> bool:
+        """Says whether this is a good case that may be merged with others."""
         return (
             row.rating is not None
             and row.rating.note is None
@@ -120,7 +128,10 @@ class Planner:
                     self._retire(row)
 
     def _identity(self, row: Row) -> list[object] | None:
-        """What duplicates have in common. The same words on another day are another event."""
+        """Returns what a record's duplicates share with it, or `None` if it must not be merged.
+
+        A turn or an event with the same words on another day is not a duplicate.
+        """
         if row.kind == "case":
             plain = self._is_plain_success(row)
             return [_question(row), row.case["output"], row.case.get("steps")] if plain else None
@@ -133,7 +144,10 @@ class Planner:
         return [language.canonical(text), row.turn.get("speaker"), day]
 
     def _compress(self, keep: float | None, unrelated: float, spare_pending: bool) -> None:
-        """A caller who names `keep` asks for all ages. Windows in use are spared even then."""
+        """Plans summaries of the old records, or of records of any age if `keep` is given.
+
+        The turns in the window of a recent session are always spared.
+        """
         old = self._plan.as_of - checks.age("compress_after", self._policy.compress_after)
         spared = self._windows(old) | {
             row.pk for row in self._rows if spare_pending and row.kind == "turn" and not row.flushed
@@ -167,6 +181,7 @@ class Planner:
             self._retire(member)
 
     def _windows(self, since: int) -> set[int]:
+        """Returns the pks of the last turns of each session, among those said after `since`."""
         sessions: dict[str | None, list[int]] = defaultdict(list)
         for row in reversed(self._rows):
             if row.kind == "turn" and row.at > since:

@@ -17,10 +17,11 @@ from langchain_memento.upkeep.extraction import ChatModel
 from langchain_memento.upkeep.flushing import Flush
 from langchain_memento.upkeep.settings import AutoUpkeep, Topics
 
-_PAUSE_SECONDS = 60.0  # after a failure, so that a broken model is not called on every write
+_PAUSE_SECONDS = 60.0  # A failed job rests, or every write would call a broken model.
 
 
 def check(model: object, auto: AutoUpkeep | None) -> None:
+    """Refuses an `llm` that is not a chat model, and automatic flushing without a model."""
     if model is not None and not callable(getattr(model, "invoke", None)):
         raise InvalidTypeError(f"llm must be a LangChain chat model, got {type(model).__name__}")
     checks.instance("auto_upkeep", auto, AutoUpkeep)
@@ -29,7 +30,10 @@ def check(model: object, auto: AutoUpkeep | None) -> None:
 
 
 class Scheduler(forks.Aware):
-    """Has a worker of its own, so that a slow model holds up no refit."""
+    """Starts flushes and consolidations.
+
+    It has its own worker thread, so that a slow chat model does not delay the engine's refits.
+    """
 
     def __init__(
         self, engine: Engine, model: "ChatModel | None", topics: Topics, auto: AutoUpkeep | None
@@ -75,6 +79,7 @@ class Scheduler(forks.Aware):
             self._worker.submit("upkeep", scope, partial(self._past_a_size, scope))
 
     def _watch(self, idle: float) -> None:
+        """Queues upkeep for each view that has had no write for `idle` seconds, until closed."""
         while not self._closed.wait(min(max(idle / 4, 0.01), 60)):
             with self._lock:
                 quiet = [s for s, at in self._last_write.items() if time.monotonic() - at >= idle]
@@ -98,6 +103,7 @@ class Scheduler(forks.Aware):
         self._attempt("consolidate", scope, self.consolidate)
 
     def _attempt(self, name: str, scope: Scope, job: Callable[[Scope], object]) -> None:
+        """Runs a job unless it is paused. A failure is reported, and pauses the job."""
         now = time.monotonic()
         self._paused_until = {key: end for key, end in self._paused_until.items() if end > now}
         if (key := f"{name} {scope}") in self._paused_until:

@@ -1,4 +1,4 @@
-"""What a user can set about upkeep."""
+"""Holds the settings of upkeep: the profile's topics, and when upkeep runs by itself."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ DEFAULT_TOPICS: Topics = {
 
 @dataclass(frozen=True, kw_only=True)
 class AutoUpkeep:
-    """When a view is flushed and consolidated by itself, in the background.
+    """Says when a view is flushed and consolidated automatically, in the background.
 
     Args:
         flush_after: Flush once this many turns are pending.
@@ -43,11 +43,12 @@ class AutoUpkeep:
 
 
 def label(text: str) -> str:
-    """A topic or sub-topic as it stands in a key."""
+    """Returns a topic or sub-topic as it is written in a key, such as `first_name`."""
     return "_".join(language.words(text))
 
 
 def topics(given: Mapping[str, Iterable[str]] | Iterable[str] | None) -> Topics:
+    """Checks a caller's topics, and returns each topic's label with those of its sub-topics."""
     if given is None:
         return DEFAULT_TOPICS
     names = _labels(given)

@@ -1,4 +1,4 @@
-"""Plans extractive summaries: nothing is in one that its members did not say."""
+"""Plans summaries of cases and turns. A summary only quotes its members, and invents nothing."""
 
 import json
 import math
@@ -14,7 +14,7 @@ from langchain_memento.store.rows import Draft, Rating, Row, Vectors
 from langchain_memento.upkeep import clusters, grounding
 from langchain_memento.writing import drafts
 
-DAY = 86_400_000_000
+DAY = 86_400_000_000  # in microseconds
 _WIDEST = 1.2  # two questions this far apart have a cosine of 0.28
 _QUOTES_A_SUMMARY = 3
 _LONGEST_QUOTE = 4000  # characters; a longer turn is a document, and stays as it is
@@ -22,7 +22,7 @@ _LONGEST_QUOTE = 4000  # characters; a longer turn is a document, and stays as i
 
 @dataclass(frozen=True)
 class Summary:
-    """It retires its `members`, and holds the words of those `quoted`."""
+    """A new record that replaces its `members`. It holds the words of those that are `quoted`."""
 
     draft: Draft
     members: list[Row]
@@ -30,7 +30,10 @@ class Summary:
 
 
 def of_cases(cases: Sequence[Row], keep: float, unrelated: float) -> Iterator[Summary]:
-    """Good cases with the same answer, steps and metadata, and like questions, become one."""
+    """Yields one summary for each cluster of good cases with similar questions.
+
+    The cases of a cluster have the same answer, steps and metadata.
+    """
     by_answer: dict[str, list[Row]] = defaultdict(list)
     for case in cases:
         same = [language.canonical(case.case["output"]), case.case.get("steps"), case.metadata]
@@ -44,7 +47,7 @@ def of_cases(cases: Sequence[Row], keep: float, unrelated: float) -> Iterator[Su
 
 
 def _of_cases(members: list[Row], vectors: Vectors) -> Summary:
-    """It quotes the most typical question, but is found by the centre of them all."""
+    """Makes one case of several. It quotes the most typical question, and has their mean vector."""
     centre = unit(np.asarray(vectors.sum(axis=0, keepdims=True)))
     typical = members[int(np.argmax(vectors @ centre[0]))]
     body, importance = typical.body, max(case.importance for case in members)
@@ -52,16 +55,17 @@ def _of_cases(members: list[Row], vectors: Vectors) -> Summary:
         body["input"], body["output"], body.get("steps"), None, {"importance": importance}
     )
     draft.vectors = {"input": centre, "output": typical.vectors["output"]}
-    # Dated by its first rating, so that a correction of any member still supersedes it.
+    # It takes the date of the earliest rating, so that a correction of any member supersedes it.
     rewards = [case.rating.reward for case in members if case.rating]
     draft.rating = Rating(min(case.rated[0] for case in members), sum(rewards) / len(rewards))
     return Summary(drafts.derived(draft, members, typical.at), members, [typical])
 
 
 def of_turns(turns: Sequence[Row], keep: float) -> Iterator[Summary]:
-    """What one speaker said in a session on one day, cut to the most telling turns.
+    """Yields summaries that quote the most informative turns.
 
-    A recorded answer is never quoted, since no later rating could take it out again.
+    A summary covers what one speaker said in one session on one day. A recorded answer is never
+    quoted, because a later bad rating could not take it out of the summary.
     """
     turns = [turn for turn in turns if len(turn.turn["text"]) <= _LONGEST_QUOTE]
     worth = _worth([turn for turn in turns if not _is_answer(turn)])
@@ -85,7 +89,11 @@ def _is_answer(turn: Row) -> bool:
 
 
 def _worth(turns: Sequence[Row]) -> dict[int, float]:
-    """How much each turn says that others do not, in statements, and how much it has mattered."""
+    """Scores how much each turn deserves to be quoted, by pk.
+
+    A turn scores for the terms of its statements that few other turns have. It scores more if it
+    names a time, is in the first person, is important or has been used.
+    """
     terms = {
         turn.pk: set(language.terms(" ".join(grounding.statements(turn.turn["text"]))))
         for turn in turns
@@ -102,6 +110,7 @@ def _worth(turns: Sequence[Row]) -> dict[int, float]:
 
 
 def _runs(turns: list[Row], chosen: set[int]) -> list[list[Row]]:
+    """Splits the turns into consecutive runs, each with few enough chosen turns for one summary."""
     runs: list[list[Row]] = [[]]
     quotes = 0
     for turn in turns:

@@ -1,4 +1,4 @@
-"""The chatbot."""
+"""The `chat` command, and the slash commands inside it."""
 
 import importlib.util
 import re
@@ -73,7 +73,7 @@ class Conversation:
         self._last: Answer | None = None
 
     def run(self) -> bool:
-        """Until `/exit` or the end of input. Returns whether every line was dealt with."""
+        """Chats until `/exit` or the end of input. Returns whether every line succeeded."""
         terminal.note("Ask something, then rate it with /good or /bad. /help lists the commands.")
         well = True
         for line in _lines("" if self._common.json else "you> "):

@@ -35,7 +35,7 @@ def feedback(
 
 
 def forget(common: Common, id: Id) -> None:
-    """Remove one record. An exchange goes whole: its case and both turns."""
+    """Remove one record. For a recorded exchange, this removes the case and both turns."""
     with common.open() as memory:
         memory.forget(id)
     common.report({"forgotten": id}, f"Forgot {id}.")

@@ -106,7 +106,7 @@ def counts(memory: Memento) -> dict[str, Any]:
 
 
 def listed(figures: dict[str, Any]) -> list[str]:
-    """A line for each figure that has a value."""
+    """Returns a line for each figure that has a value."""
 
     def shown(value: object) -> str:
         if isinstance(value, dict):
@@ -123,7 +123,7 @@ def listed(figures: dict[str, Any]) -> list[str]:
 
 
 def entry(record: Record, recalled: Recalled | None = None) -> str:
-    """A record in a few lines, with the reason for it if it was recalled."""
+    """Describes a record in a few lines. If it was recalled, the lines also say why."""
     kind = f"shared {record.kind}" if record.shared else record.kind
     head = [f"{kind} {record.id}", f"{record.at:%Y-%m-%d}"]
     if recalled and recalled.confidence is not None:

@@ -25,7 +25,10 @@ _HOUR = timedelta(hours=1)
 
 @dataclass(frozen=True)
 class Findings:
-    """`critical` counts the critical failures, and `critical_share` is their share of all."""
+    """The results of one policy at one capacity.
+
+    `critical` counts the critical failures, and `critical_share` is their share of all failures.
+    """
 
     policy: str
     long_term: bool
@@ -39,7 +42,7 @@ class Findings:
 
 
 class _Constant(Embeddings):
-    """A keyed read uses no vector, so no model need be loaded."""
+    """Gives every text the same vector. A lookup by key uses none, so no model is loaded."""
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         return [[1.0] for _ in texts]
@@ -81,7 +84,7 @@ def stress(
 def _play(memory: Memento, seed: str) -> Iterator[Diagnosis]:
     for step in scenario(seed):
         if isinstance(step, Read):
-            memory.lookup(step.key)  # a use, which a diagnosis alone is not
+            memory.lookup(step.key)  # A lookup counts as a use, and a diagnosis does not.
             yield memory.diagnose(key=step.key, expected=step.expected, said=step.said)
             continue
         at, ttl = (datetime.now(UTC) - 2 * _HOUR, _HOUR) if step.lapsed else (None, None)
@@ -123,5 +126,5 @@ def _print(rows: list[Findings], scenarios: int, seed: int) -> None:
         }
         cells = ([name.replace("_", " "), *line] for name, line in lines.items())
         table = terminal.table(f"Capacity {capacity}", ["", *header], cells)
-        table.padding = (0, 0)  # nine columns in eighty characters
+        table.padding = (0, 0)  # This fits nine columns into eighty characters.
         terminal.say("", table)

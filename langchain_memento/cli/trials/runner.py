@@ -42,8 +42,11 @@ class Turn(_Strict):
 
 
 class Task(_Strict):
-    """Memory is given the `history` and `cases`, the model answers the `turns`, and then its
-    answer to the `question` is checked."""
+    """One test of a model.
+
+    Memory is first given the `history` and the `cases`. The model then answers the `turns`. Last,
+    it answers the `question`, and that answer is scored.
+    """
 
     name: Text
     category: Text = "own"
@@ -61,7 +64,11 @@ class Task(_Strict):
 
 @dataclass
 class Run:
-    """`seconds` is the time that the question took. `records` and `bytes` are memory's size."""
+    """The result of one task.
+
+    `seconds` is the time that the question took. `records` and `bytes` give the memory's size, and
+    `replies` are the model's answers to the task's `turns`.
+    """
 
     answer: str = ""
     score: float = 0.0
@@ -73,7 +80,7 @@ class Run:
 
 
 def score(task: Task, answer: str) -> float:
-    """The share of expected phrases in the answer; 0 if it has a rejected one."""
+    """Returns the share of expected phrases in the answer, or 0 if it has a rejected phrase."""
     if any(_found(phrase, answer, 0) for phrase in task.reject):
         return 0.0
     hits, start = 0, 0
@@ -84,7 +91,10 @@ def score(task: Task, answer: str) -> float:
 
 
 def _found(phrase: str, answer: str, start: int) -> int:
-    """Where the phrase ends, or 0. "8" is not in "18" or "8.5", nor "no" in "know"."""
+    """Returns where the phrase ends in the answer, or 0 if it is not there.
+
+    Only whole words match. So "8" is not found in "18" or "8.5", and "no" is not found in "know".
+    """
     spaced = r"[\p{Latin}\p{Cyrillic}\p{Greek}\d]"
     words = "|".join(
         r"\s+".join(map(regex.escape, one.split())) for one in phrase.split("|") if one.strip()
@@ -95,7 +105,7 @@ def _found(phrase: str, answer: str, start: int) -> int:
 
 
 def run(task: Task, model: "BaseChatModel", embeddings: Embeddings | None) -> Run:
-    """With no `embeddings` there is no memory, and the model sees the question alone."""
+    """Runs a task. With no `embeddings` there is no memory: the model sees only the question."""
     result = Run()
     assistant = Assistant(model, None, system=tools.SYSTEM if task.tools else SYSTEM)
     try:
@@ -128,7 +138,7 @@ def _with_memory(task: Task, assistant: Assistant, embeddings: Embeddings, resul
 
 
 def _said(task: Task) -> list[str]:
-    """The history, and after it the small talk that buries it."""
+    """Returns the task's history, followed by the small talk that buries it."""
     talk = zip(range(1, task.filler + 1), cycle(_CHORES), cycle(_PLACES))
     return task.history + [f"On day {n} I {chore}, then walked to {to}." for n, chore, to in talk]
 

@@ -1,4 +1,4 @@
-"""Seeded random scenarios of keyed writes and reads, for `memento stress`."""
+"""Makes seeded random scenarios that write and read facts, for `memento stress`."""
 
 import random
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ _LAPSED, _FORGOTTEN, _UNWRITTEN, _OUTDATED, _INVENTED = 0.05, 0.03, 0.05, 0.15, 
 
 @dataclass(frozen=True)
 class Write:
-    """A `lapsed` fact arrives with its time to live already over, so that nothing has to wait."""
+    """Stores a fact. A `lapsed` fact has already expired, so no scenario has to wait for that."""
 
     key: str
     value: str
@@ -21,13 +21,15 @@ class Write:
 
 @dataclass(frozen=True)
 class Read:
+    """Looks up a key, with the value that is `expected` and the value that an agent `said`."""
+
     key: str
     expected: str | None
     said: str | None
 
 
 def scenario(seed: str) -> Iterator[Write | Read]:
-    """It does not depend on what memory does, so every policy meets the same one."""
+    """Yields the steps. They depend only on the seed, so every policy meets the same ones."""
     chance = random.Random(seed)
     reading = [False] * (WRITES // 2) + [True] * READS
     chance.shuffle(reading)

@@ -1,4 +1,7 @@
-"""The tools of `bench`. A call is written as text, so that a small local model can make one."""
+"""Defines the tools of `bench`. A model writes a call as text, so a small local one can too.
+
+Each tool's docstring is part of the system prompt, so changing one changes what the model sees.
+"""
 
 import ast
 import inspect
@@ -38,7 +41,7 @@ SYSTEM = "\n".join(
 
 
 def call(reply: str) -> str:
-    """Runs the first call in a model's reply. Its arguments are read as literals, never run."""
+    """Runs the first tool call in a model's reply. Arguments are parsed as literals, never run."""
     written = re.search(rf"\b({'|'.join(_TOOLS)})\([^()]*\)", reply)
     if written is None:
         return "no tool was called"

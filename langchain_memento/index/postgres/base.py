@@ -1,4 +1,4 @@
-"""Keeps a PostgreSQL server's index of a large view caught up, for every process that uses it."""
+"""Builds a large view's index in PostgreSQL, and keeps it up to date for every process."""
 
 import copy
 from abc import abstractmethod
@@ -22,7 +22,11 @@ Noted = dict[str, Any]
 
 
 class PostgresIndex(Index):
-    """The database notes how far the index has come, and its totals. This holds a copy."""
+    """An index whose entries are in PostgreSQL tables.
+
+    The database also holds a note of how far the index has come, and of its totals. This object
+    keeps only a copy of that note, in `_noted`.
+    """
 
     _snapshot: Snapshot
     _tables: Search
@@ -33,14 +37,14 @@ class PostgresIndex(Index):
 
     @abstractmethod
     def _members(self, rows: Sequence[Row], tables: Search, noted: Noted) -> list[Member]:
-        """One for each row. It adds them to its own totals in `noted`."""
+        """Returns an index entry for each row, and adds the rows to the totals in `noted`."""
 
     def _after_removals(self, tables: Search, noted: Noted) -> None:
-        """Take out of `noted` what only removed records had."""
+        """Takes out of `noted` whatever only the removed records contributed."""
 
     @contextmanager
     def searching(self) -> Iterator[Self]:
-        """A copy for one thread, whose queries see one snapshot."""
+        """Yields a copy of this index for one thread. All its queries see the same snapshot."""
         reader = copy.copy(self)
         with self._store.read() as reader._snapshot:
             reader._tables = Search(reader._snapshot, self._noted["view"], self.kind)
@@ -66,17 +70,19 @@ class PostgresIndex(Index):
         return True
 
     def _valid(self, snapshot: Snapshot) -> Noted:
+        """Returns the stored note. It is empty if it has another format or predates an erasure."""
         noted = snapshot.index(self._scope, self.kind) or {}
         wanted = (base.FORMAT, snapshot.state(self._scope).epoch)
         return noted if (noted.get("format"), noted.get("epoch")) == wanted else {}
 
     def _take(self, noted: Noted) -> bool:
+        """Keeps the note if its index is ready to be searched, and says whether it is."""
         if noted.get("ready"):
             self._noted, self.revision, self.epoch = noted, noted["revision"], noted["epoch"]
         return bool(noted.get("ready"))
 
     def build(self) -> None:
-        """A page at a time, so that it resumes after a crash, and other processes can help."""
+        """Builds the index a page at a time, so a crash loses little and processes can share it."""
         while True:
             with self._store.write_index(self._scope, self.kind) as transaction:
                 noted = self._valid(transaction)
@@ -86,7 +92,7 @@ class PostgresIndex(Index):
                     self._create(transaction)
                 elif not noted.get("filled"):
                     self._step(transaction, noted)
-                else:  # slow, so in a transaction that holds no row which `erase` would wait for
+                else:  # This is slow, so its transaction holds no row that `erase` would wait for.
                     Search(transaction, noted["view"], self.kind).link_points(self._width)
                     transaction.set_index(self._scope, self.kind, noted | {"ready": True})
 
@@ -98,9 +104,10 @@ class PostgresIndex(Index):
         transaction.set_index(self._scope, self.kind, noted | {"count": 0, "places": 0})
 
     def _step(self, transaction: Transaction, noted: Noted) -> None:
-        """Take in removals and the next page of writes.
+        """Applies the removals, and the next page of writes.
 
-        Writes go on meanwhile. One that this pass sees early is taken in again by the next.
+        Other writes go on meanwhile. If this pass sees one of them early, the next pass applies it
+        again.
         """
         tables, scope = Search(transaction, noted["view"], self.kind), self._scope
         gone = tables.expired(transaction.now)
@@ -128,7 +135,11 @@ class PostgresIndex(Index):
 
 
 def _is_whole(row: Row) -> bool:
-    """One that was removed or rated between the queries that read it comes again, if at all."""
+    """Says whether the row has all that the index needs.
+
+    A row is read by several queries, so a removal or a rating between them can leave it incomplete.
+    A later pass reads it again, if it still exists.
+    """
     if row.kind != "case":
         return bool(row.vectors)
     return bool(
@@ -137,6 +148,7 @@ def _is_whole(row: Row) -> bool:
 
 
 def erase_in_postgres(store: Store, scopes: Set[Scope]) -> None:
+    """Empties the PostgreSQL indexes of these views."""
     with store.read() as snapshot:
         found = [(snapshot.scope_of(v), v, family) for v, family in search.indexed_views(snapshot)]
     for scope, view, family in found:

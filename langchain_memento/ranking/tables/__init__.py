@@ -1,1 +1,1 @@
-"""Scores for the rows of a table."""
+"""The arithmetic behind `MementoClassifier`, which works on the rows of a table."""

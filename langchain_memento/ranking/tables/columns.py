@@ -1,4 +1,7 @@
-"""Turns the rows of a table into bins, and into vectors whose distances suit their labels."""
+"""Turns the rows of a table into bins, and into vectors for finding similar rows.
+
+A bin is one category, or one range of numbers, within a column.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -19,9 +22,10 @@ _EXCESS_WEIGHT = 6.0
 
 @dataclass(frozen=True)
 class Table:
-    """Each cell is a number, or else NaN with a token that names its category or says "missing".
+    """Holds rows as arrays, with the model's `probabilities` and `predicted` class for each row.
 
-    `probabilities` and `predicted` are the model's, for each row.
+    A numeric cell is in `numbers`. Any other cell is NaN there, and has an integer in `tokens` that
+    stands for its category or for a missing value.
     """
 
     numbers: Doubles
@@ -42,21 +46,25 @@ class Table:
 
 
 class Column:
-    """One column's bins: `ordered` ranges of numbers, its commonest tokens, and all others."""
+    """Divides one column into bins.
+
+    The first `ordered` bins are ranges of numbers. Each of the commonest tokens then has a bin, and
+    the last bin takes every other token. `size` counts all the bins.
+    """
 
     def __init__(self, numbers: Doubles, tokens: Integers, bins: int) -> None:
         is_number = ~np.isnan(numbers)
         present = numbers[is_number]
         values = np.unique(present)
         if len(values) > 2 * bins:
-            # Quantiles of the distinct values too, or a column of mostly zeros would get one bin.
+            # Also use quantiles of the distinct values, or a mostly zero column would get one bin.
             steps = np.linspace(0, 1, bins // 2 + 1, endpoint=False)
             values = np.union1d(*(np.quantile(v, steps, method="lower") for v in (present, values)))
         self._edges = values[1:]
         self.ordered = max(len(values), 1)
         self.numeric = len(present) > 0
         self._mean = present.mean() if self.numeric else 0.0
-        # A case or two show no spread, so it starts at a tenth of the numbers' size.
+        # One or two cases show no spread, so the estimate starts at a tenth of their mean.
         guess = (0.1 * self._mean / max(len(present), 1) ** 2) ** 2
         self._spread = np.sqrt((present.var() if self.numeric else 0.0) + guess) or 1.0
         known, counts = np.unique(tokens[~is_number], return_counts=True)
@@ -67,12 +75,16 @@ class Column:
         self._shares = counts[commonest[:_ONE_HOT]] / len(numbers)
 
     def bins(self, numbers: Doubles, tokens: Integers) -> Integers:
+        """Returns the bin of each cell."""
         place = np.where(np.isin(tokens, self._known), np.searchsorted(self._known, tokens), -1)
         by_number = np.searchsorted(self._edges, numbers, side="right")
         return np.where(np.isnan(numbers), self.ordered + self._ranks[place], by_number)
 
     def standardised(self, numbers: Doubles, tokens: Integers) -> list[Doubles]:
-        """The z-score, 0 where there is no number, and a centred indicator of each category."""
+        """Returns each cell's z-score, and a centred indicator for each common category.
+
+        A cell that is not a number has a z-score of 0.
+        """
         parts = []
         if self.numeric:
             scores = np.nan_to_num((numbers - self._mean) / self._spread)
@@ -85,13 +97,15 @@ class Column:
 
 
 class Columns:
+    """Divides every column of a table into bins."""
+
     def __init__(self, table: Table, bins: int) -> None:
         self.each = [
             Column(*cells, bins) for cells in zip(table.numbers.T, table.tokens.T, strict=True)
         ]
 
     def bins(self, table: Table) -> Integers:
-        """A row for each column."""
+        """Returns the bin of every cell, indexed first by column and then by row."""
         cells = zip(self.each, table.numbers.T, table.tokens.T, strict=True)
         return np.stack([column.bins(numbers, tokens) for column, numbers, tokens in cells])
 
@@ -102,7 +116,7 @@ class Columns:
 
 
 class OneHot:
-    """Finds runs of columns that one-hot encoding has made of one, and folds each back into one."""
+    """Finds adjacent columns that one-hot encode one category, and folds them into one column."""
 
     def __init__(self, numbers: Doubles) -> None:
         self._low = numbers.min(axis=0)
@@ -130,7 +144,11 @@ class OneHot:
 
 
 class Encoding:
-    """Places a bin by the smoothed log-odds of the labels in it, and the model's excess error."""
+    """Makes vectors in which rows are close when their values suggest the same label.
+
+    Each bin gets a position from two things: the smoothed log-odds of the labels in the bin, and
+    how much more often the model is wrong there than its probabilities imply.
+    """
 
     def __init__(self, table: Table, labels: Integers) -> None:
         self._one_hot = OneHot(table.numbers)
@@ -148,12 +166,16 @@ class Encoding:
             odds = (odds - odds.mean(axis=1, keepdims=True)) * 2 / np.sqrt(classes)
             errors = np.bincount(bins, excess - excess.mean(), column.size)[:, None]
             places = np.hstack([odds, _EXCESS_WEIGHT * errors / (sizes + _SMOOTHING)])
-            places *= sizes > 2  # a bin of one would only repeat its own label
+            places *= sizes > 2  # a bin of one or two cases would only repeat their labels
             _, _, directions = np.linalg.svd(places * np.sqrt(sizes), full_matrices=False)
             self._places.append(places @ directions[: min(classes, _DIRECTIONS)].T)
 
     def vectors(self, table: Table, by_label: float, by_value: float) -> NDArray[np.float32]:
-        """Both views of each row, weighed, beside the model's probabilities."""
+        """Returns a vector for each row.
+
+        The vector joins the positions of the row's bins, its standardised values, and the model's
+        probabilities. `by_label` weighs the first part, and `by_value` the second.
+        """
         table = self._one_hot.folded(table)
         bins = zip(self._places, self._columns.bins(table), strict=True)
         parts = [by_label * places[rows] for places, rows in bins]

@@ -1,4 +1,8 @@
-"""Finds the subgroups of a table in which the model's error rate has changed, and since when."""
+"""Finds the subgroups of a table in which the model's error rate has changed, and since when.
+
+A subgroup is the rows that meet some conditions. The evidence for a change is a log-likelihood
+ratio. It compares two error rates, one before the change and one after it, with a single rate.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,10 +11,10 @@ import numpy as np
 
 from langchain_memento.ranking.tables.columns import Doubles, Integers, Mask
 
-# Evidence is a log-likelihood ratio. Chosen with `python -m benchmarks.adult --split dev`.
+# These thresholds were chosen with `python -m benchmarks.adult --split dev`.
 _ENOUGH_EVIDENCE = 13.0
 _EVIDENCE_A_CONDITION = 5.0
-_EVIDENCE_A_CASE = 0.1  # a slight change is not worth the earlier cases, however certain it is
+_EVIDENCE_A_CASE = 0.1  # a slight change, however certain, is not worth losing the earlier cases
 _EVIDENCE_A_BIN = 2.0
 _FEW = 0.25
 _AS_BAD = 0.5
@@ -25,7 +29,10 @@ _PICKED_DOUBT = 1.3
 
 
 class Condition(NamedTuple):
-    """Which of a column's bins belong, and the evidence that choosing them freely could fake."""
+    """Keeps the rows whose bin in `column` is `allowed`.
+
+    A free choice of bins finds some evidence by chance. `cost` is subtracted to allow for that.
+    """
 
     column: int
     allowed: Mask
@@ -37,7 +44,7 @@ Conditions = tuple[Condition, ...]
 
 @dataclass(frozen=True)
 class Period:
-    """The cases of a subgroup from position `start` on."""
+    """Names the cases of one subgroup that arrived at position `start` or later."""
 
     conditions: Conditions = ()
     start: int = 0
@@ -51,9 +58,11 @@ class Period:
 
 @dataclass(frozen=True)
 class History:
-    """Cases in order of arrival. `batches` has the position at which each one's batch began.
+    """Holds cases in their order of arrival.
 
-    `bins` has a row for each column, and `shapes` its number of ordered bins and of all bins.
+    `bins` is indexed by column and then by case. `shapes` gives each column's number of ordered
+    bins, and of all bins. `wrong` marks the model's mistakes. `batches` gives, for each case, the
+    position at which its batch began.
     """
 
     bins: Integers
@@ -69,7 +78,7 @@ class History:
 
 
 class _Change(NamedTuple):
-    """`fewer` counts the subgroup's cases before `start` or since, whichever are fewer."""
+    """A possible change. `fewer` counts the subgroup's cases on the smaller side of `start`."""
 
     conditions: Conditions
     start: int
@@ -78,9 +87,10 @@ class _Change(NamedTuple):
 
 
 def picked(wrong: Mask, doubts: Doubles) -> Mask:
-    """Runs of mistakes that the model was unsure of: someone is reporting its mistakes alone.
+    """Marks the runs of cases that look like a report of the model's mistakes alone.
 
-    Real drift also strikes the rows that it was sure of.
+    Such a run has only rows that the model was unsure of. Real drift also affects the rows that it
+    was sure of.
     """
     runs = np.cumsum(~wrong) * 2 + wrong
     lengths = np.bincount(runs)[runs]
@@ -89,7 +99,10 @@ def picked(wrong: Mask, doubts: Doubles) -> Mask:
 
 
 def periods(history: History) -> list[Period]:
-    """A row belongs to the first that covers it, and the last covers all."""
+    """Splits the cases into periods, one for each change that was found and one for the rest.
+
+    A row belongs to the first period that covers it. The last period covers every row.
+    """
     found: list[Period] = []
     waiting = [(Period(), history)]
     while waiting:
@@ -108,7 +121,7 @@ def periods(history: History) -> list[Period]:
 
 
 def _change(history: History) -> Period | None:
-    """The likeliest change, narrowed one condition at a time."""
+    """Returns the likeliest change, or `None` if no change has enough evidence."""
     count = len(history.wrong)
     if count < 2 * _FEWEST_CASES or history.batches[0] == history.batches[-1]:
         return None
@@ -128,6 +141,7 @@ def _change(history: History) -> Period | None:
 
 
 def _narrowed(history: History, conditions: Conditions, starts: Integers) -> _Change:
+    """Adds conditions one at a time, for as long as each one raises the evidence."""
     best = _weighed(history, conditions)
     while len(best.conditions) < _MOST_CONDITIONS:
         condition = _likeliest(history.within(best.conditions), starts)[0]
@@ -138,7 +152,7 @@ def _narrowed(history: History, conditions: Conditions, starts: Integers) -> _Ch
 
 
 def _weighed(history: History, conditions: Conditions) -> _Change:
-    """A change in this subgroup at its likeliest start."""
+    """Finds the likeliest start of a change in this subgroup, and its evidence after costs."""
     cases = history.within(conditions)
     if not len(cases.wrong):
         return _Change(conditions, 0, 0.0, 0)
@@ -153,10 +167,14 @@ def _weighed(history: History, conditions: Conditions) -> _Change:
 
 
 def _belongs(left_out: History, kept: History, start: int, *, is_rest: bool) -> bool:
-    """A condition can raise the evidence merely by leaving out rows that show a change less well.
+    """Says whether the rows that a condition leaves out are part of the change after all.
 
-    They belong if they are few and much like those kept, go wrong nearly as often, or have changed
-    too. If the whole rest of the table has changed, though, that may be another subgroup.
+    A condition can raise the evidence merely by leaving out rows that show the change less well.
+    Those rows belong if they are few and much like the kept rows. They also belong if they go wrong
+    nearly as often, or have changed too.
+
+    The last two tests are skipped when the rows are the whole rest of the table (`is_rest`),
+    because a change there may be that of another subgroup.
     """
     recent = left_out.batches >= start
     theirs, ours = left_out.wrong[recent], kept.wrong[kept.batches >= start]
@@ -170,7 +188,7 @@ def _belongs(left_out: History, kept: History, start: int, *, is_rest: bool) -> 
 
 
 def _likeliest(cases: History, starts: Integers) -> list[Condition]:
-    """The best condition on each of the columns that show a change most."""
+    """Returns the best condition for each of the columns that show a change most clearly."""
     cells = 2 * np.searchsorted(starts, cases.batches, side="right") + cases.wrong
     width = 2 * (len(starts) + 1)
     best = []
@@ -185,7 +203,11 @@ def _likeliest(cases: History, starts: Integers) -> list[Condition]:
 
 
 def _choices(counts: Doubles, ordered: int) -> tuple[Mask, Doubles]:
-    """One bin, all but one, the numbers on one side of an edge, or the bins that worsened most."""
+    """Returns the sets of bins that a condition may allow, and the cost of each set.
+
+    A set is one bin, all bins but one, the numbers on one side of an edge, or the bins that
+    worsened most.
+    """
     size = len(counts)
     single = np.eye(size, dtype=np.bool_)
     below = np.tri(ordered, size, dtype=np.bool_)[1:-2]
@@ -201,7 +223,10 @@ def _choices(counts: Doubles, ordered: int) -> tuple[Mask, Doubles]:
 
 
 def _evidence(counts: Doubles) -> Doubles:
-    """For two error rates against one, from each block on. `counts[..., block, wrong]`."""
+    """Returns the evidence that the error rate changed at the start of each block of cases.
+
+    `counts[..., block, wrong]` counts a block's right (0) and wrong (1) predictions.
+    """
 
     def likelihood(tally: Doubles) -> Doubles:
         right, wrong = tally[..., 0], tally[..., 1]
@@ -216,7 +241,10 @@ def _evidence(counts: Doubles) -> Doubles:
 
 
 def _witnessed(cases: History, start: int) -> Conditions:
-    """If the cases since came from one corner of the subgroup, keep the change to that corner."""
+    """Returns conditions that limit a change to the part of the subgroup where it was seen.
+
+    There are none unless the cases since `start` all came from one corner of the subgroup.
+    """
     recent = cases.batches >= start
     conditions = []
     for column, (bins, (ordered, size)) in enumerate(zip(cases.bins, cases.shapes, strict=True)):

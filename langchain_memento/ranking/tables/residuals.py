@@ -1,6 +1,7 @@
 """Corrects a classifier's probabilities by kernel regression on its residuals.
 
-The constants were chosen with `python -m benchmarks.adult --split dev`.
+A residual is the true label, as a one-hot vector, minus the model's probabilities. The constants
+were chosen with `python -m benchmarks.adult --split dev`.
 """
 
 import numpy as np
@@ -21,14 +22,14 @@ _REPEAT_PRIOR = 5.0
 
 
 def similarity(distances: NDArray[np.floating]) -> Doubles:
-    """The kernel, from squared distances."""
+    """Turns squared distances into similarities from 0 to 1. This is the regression's kernel."""
     return np.asarray(np.exp(-np.sqrt(distances.clip(0)) / _REACH), np.float64)
 
 
 def weights(offsets: NDArray[np.float32]) -> Doubles:
-    """What each neighbour's residual counts for: `(K + λI)⁻¹ k`, for a batch of queries.
+    """Returns the weight of each neighbour's residual, `(K + λI)⁻¹ k`, for a batch of queries.
 
-    `offsets[q, n]` leads from query `q` to its neighbour `n`.
+    `offsets[q, n]` is the vector from query `q` to its neighbour `n`.
     """
     products = offsets @ offsets.transpose(0, 2, 1)
     lengths = np.einsum("qnn->qn", products)
@@ -38,14 +39,17 @@ def weights(offsets: NDArray[np.float32]) -> Doubles:
 
 
 def trust(corrections: Doubles, residuals: Doubles) -> tuple[float, float]:
-    """How far to follow corrections that were made for held-out cases, and the error it saves."""
+    """Returns the best factor to scale corrections by, and the squared error that it saves.
+
+    The corrections must have been made for held-out cases.
+    """
     agreement, size = np.sum(corrections * residuals), np.sum(corrections**2)
     share = np.clip((agreement + _TRUST_PRIOR) / (size + _TRUST_PRIOR), 0, _MOST_TRUST)
     return float(share), float(2 * share * agreement - share**2 * size)
 
 
 def normalised(scores: Doubles) -> Doubles:
-    """Probabilities, from scores that add up to 1 but may be negative."""
+    """Turns scores that add up to 1, but may be negative, into probabilities."""
     scores = scores.clip(0)
     return np.asarray(scores / scores.sum(axis=1, keepdims=True))
 
@@ -55,9 +59,9 @@ def residuals(probabilities: Doubles, labels: Integers) -> Doubles:
 
 
 class Recalibration:
-    """What the model's probabilities have come to mean, by the same regression over them alone.
+    """Corrects the model's probabilities by a regression on those probabilities alone.
 
-    It has so few dimensions that a dozen cases teach it.
+    This regression has so few dimensions that a dozen cases are enough to teach it.
     """
 
     def __init__(self, probabilities: Doubles, labels: Integers) -> None:
@@ -75,7 +79,7 @@ class Recalibration:
 
 
 class Repeats:
-    """The labels of rows that are stored exactly, and how well they have foretold the next one."""
+    """Remembers the labels of identical rows, and how well they have predicted the next label."""
 
     def __init__(self) -> None:
         self._tallies: dict[bytes, Doubles] = {}
@@ -91,6 +95,7 @@ class Repeats:
         self._tallies[row] = tally
 
     def corrected(self, row: bytes, probabilities: Doubles) -> Doubles:
+        """Moves the probabilities of a row that was added before towards its earlier labels."""
         share = np.clip(self._agreement / self._size, 0, 1)
         tally = self._tallies[row]
         return np.asarray(probabilities + share * (tally / tally.sum() - probabilities))

@@ -1,4 +1,4 @@
-"""What each panel of the page shows. None of it counts as a use of any record."""
+"""Shapes the data for each panel of the page. None of it counts as a use of any record."""
 
 from collections import defaultdict
 from itertools import islice, pairwise
@@ -35,7 +35,10 @@ def summary(
 
 
 def learning_curve(rewards: list[float]) -> list[dict[str, float]]:
-    """The mean reward of each run of answers, by how many had been given at its end."""
+    """Splits the answers into consecutive runs, and returns each run's mean reward.
+
+    A point's `x` is the number of answers up to the end of its run.
+    """
     if not rewards:
         return []
     points = max(min(len(rewards) // _ANSWERS_A_POINT, _POINTS), 1)
@@ -47,7 +50,10 @@ def learning_curve(rewards: list[float]) -> list[dict[str, float]]:
 
 
 def reliability(outcomes: list[tuple[float, float]]) -> list[dict[str, float]]:
-    """The mean reward in each band of stated confidence, by that band's mean confidence."""
+    """Groups the answers into bands of confidence, and returns each band's mean reward.
+
+    A point's `x` is the mean confidence of its band.
+    """
     bands = defaultdict(list)
     for confidence, reward in outcomes:
         bands[min(int(confidence * _BINS), _BINS - 1)].append((confidence, reward))

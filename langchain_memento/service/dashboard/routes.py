@@ -18,7 +18,7 @@ _QUEUES = 8
 
 
 def page() -> tuple[str, str]:
-    """The page as one file, and the policy under which nothing else can run in it."""
+    """Returns the page as one HTML text, and a security policy that lets only its own code run."""
 
     def read(name: str) -> str:
         return resources.files(__package__).joinpath("page", name).read_text("utf-8")
@@ -35,7 +35,7 @@ def page() -> tuple[str, str]:
 
 
 def add(app: FastAPI, memory: Memento, start: Scope) -> None:
-    """These routes are the page's own, and no interface for other programs."""
+    """Adds the routes that the page calls. They are not an interface for other programs."""
 
     def chosen(user: str = "", shared: bool = False) -> Memento:
         return memory.shared if shared else memory.for_user(user) if user else memory
