@@ -164,8 +164,13 @@ class MementoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return dict(super().get_params(deep=False))
 
     def __sklearn_clone__(self) -> Self:
-        # `clone` would hand the copy an unfitted model.
-        return type(self)(**self.get_params())
+        """A clone shares the fitted model, but has no `location` and no cases.
+
+        Cross-validation fits each clone, which would replace the cases that are stored there.
+        """
+        parameters = self.get_params()
+        parameters["location"] = None
+        return type(self)(**parameters)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self.model, "classes_")

@@ -5,7 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
 
 from langchain_memento import Memento, MementoError
 from langchain_memento.tabular import MementoClassifier
@@ -94,3 +97,18 @@ def test_threads_lose_nothing(frozen):
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(teach, range(0, 60, 5))) == {1}
     assert memory.n_cases_ == 60
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [
+        lambda memory: cross_val_score(memory, X[:20], ODD[:20], cv=2),
+        lambda memory: clone(memory).fit(X[:5], ODD[:5]),
+        lambda memory: clone(make_pipeline(memory))[-1].partial_fit(X[:5], ODD[:5]),
+        lambda memory: GridSearchCV(memory, {"min_confidence": [0.6]}, cv=2).fit(X[:20], ODD[:20]),
+    ],
+)
+def test_scikit_learns_tools_leave_stored_cases_alone(frozen, path, tool):
+    with MementoClassifier(frozen, path).fit(X, ODD) as memory:
+        tool(memory)
+        assert memory.n_cases_ == len(X)
