@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import uuid
 from contextlib import contextmanager
 from pathlib import Path
@@ -72,3 +73,39 @@ def running():
             yield server
         finally:
             server.crash()
+
+
+@contextmanager
+def pooler(server):
+    """Yields the port of a PgBouncer that pools by transaction, in front of the server."""
+    program = os.environ.get("PGBOUNCER") or shutil.which("pgbouncer")
+    if program is None:
+        pytest.skip("no PgBouncer: install it, or set PGBOUNCER")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    settings = f"""
+[databases]
+postgres = host=127.0.0.1 port={server.port} user=memento password={PASSWORD}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = {port}
+unix_socket_dir =
+auth_type = any
+pool_mode = transaction
+default_pool_size = 2
+server_round_robin = 1
+"""
+    with tempfile.TemporaryDirectory() as folder:
+        user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+        if user:
+            shutil.chown(folder, user)
+        file = Path(folder) / "pgbouncer.ini"
+        file.write_text(settings)
+        command = [program, file]
+        with subprocess.Popen(command, user=user, stderr=subprocess.PIPE, text=True) as process:
+            try:
+                assert any("process up" in line for line in process.stderr)
+                threading.Thread(target=process.stderr.read, daemon=True).start()
+                yield port
+            finally:
+                process.kill()

@@ -2,6 +2,9 @@
 
 import json
 import math
+import re
+import reprlib
+import sys
 import time
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
@@ -16,7 +19,9 @@ MAX_TEXT_BYTES = 1024 * 1024
 MAX_METADATA_BYTES = 64 * 1024
 MAX_NAME_BYTES = 512
 MAX_JSON_DEPTH = 32
+MAX_WEIGHT = 1e30  # scores must stay finite as 32-bit floats
 
+_HAS_MORE_THAN_HALVES = re.compile(r"[^\s\ud800-\udfff]")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _FIRST, _LAST = (
@@ -34,7 +39,29 @@ def to_datetime(microseconds: int) -> datetime:
     return _EPOCH + microseconds * _MICROSECOND
 
 
-def text(label: str, value: object, limit: int = MAX_TEXT_BYTES) -> str:
+def shown(value: object) -> str:
+    """A wrong argument as an error may quote it. Python refuses to print a huge integer."""
+    if isinstance(value, int) and abs(value) > sys.maxsize:
+        return "a huge number"
+    if isinstance(value, Real | timedelta):
+        return str(value)
+    return reprlib.repr(value) if isinstance(value, str | None) else type(value).__name__
+
+
+def mended(text: str) -> str:
+    """Replaces each half of a character with U+FFFD. Cutting an emoji in two leaves one."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def text(label: str, value: object) -> str:
+    """Checks something that was said. Halves of characters among its words are `mended`."""
+    if isinstance(value, str) and _HAS_MORE_THAN_HALVES.search(value):
+        value = mended(value[: MAX_TEXT_BYTES + 1])
+    return exact_text(label, value, MAX_TEXT_BYTES)
+
+
+def exact_text(label: str, value: object, limit: int) -> str:
+    """Checks text that must be kept unchanged, since mending could make two names one."""
     if not isinstance(value, str):
         raise InvalidTypeError(f"{label} must be text, got {type(value).__name__}")
     try:
@@ -54,7 +81,7 @@ def optional_text(label: str, value: object) -> str | None:
 
 def name(label: str, value: object) -> str:
     """An id of a record, user, tenant or session, or a speaker."""
-    return text(label, value, MAX_NAME_BYTES)
+    return exact_text(label, value, MAX_NAME_BYTES)
 
 
 def share(label: str, value: object, advice: str = "") -> float:
@@ -62,7 +89,7 @@ def share(label: str, value: object, advice: str = "") -> float:
         raise InvalidTypeError(f"{label} must be a number from 0 to 1, got {type(value).__name__}")
     number: Any = value
     if not 0 <= number <= 1:
-        raise InvalidValueError(f"{label} must be between 0 and 1, got {value}{advice}")
+        raise InvalidValueError(f"{label} must be between 0 and 1, got {shown(value)}{advice}")
     return float(number)
 
 
@@ -71,8 +98,10 @@ def reward(value: object) -> float:
 
 
 def weight(label: str, value: Any) -> float:
-    if not isinstance(value, int | float) or not 0 <= value < math.inf:
-        raise InvalidValueError(f"{label} must be a number, 0 or more, got {value!r}")
+    if not isinstance(value, int | float) or not 0 <= value <= MAX_WEIGHT:
+        raise InvalidValueError(
+            f"{label} must be a number from 0 to {MAX_WEIGHT:.0e}, got {shown(value)}"
+        )
     return float(value)
 
 
@@ -80,7 +109,7 @@ def count(label: str, value: object) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise InvalidTypeError(f"{label} must be a whole number, got {type(value).__name__}")
     if int(value) < 0:
-        raise InvalidValueError(f"{label} must be 0 or more, got {value}")
+        raise InvalidValueError(f"{label} must be 0 or more, got {shown(value)}")
     return min(int(value), 2**62)  # what a database can hold, and more than any count
 
 
@@ -123,9 +152,9 @@ def duration(label: str, value: object) -> int:
     """A timedelta or a number of seconds, as microseconds."""
     seconds: Any = value.total_seconds() if isinstance(value, timedelta) else value
     if isinstance(seconds, bool) or not isinstance(seconds, int | float):
-        raise InvalidTypeError(f"{label} must be seconds or a timedelta, got {value!r}")
+        raise InvalidTypeError(f"{label} must be seconds or a timedelta, got {shown(value)}")
     if seconds <= 0 or not seconds < math.inf:
-        raise InvalidValueError(f"{label} must be positive and finite, got {value}")
+        raise InvalidValueError(f"{label} must be positive and finite, got {shown(value)}")
     return math.ceil(min(seconds * 1_000_000, _LAST))
 
 
@@ -144,7 +173,7 @@ def as_json(label: str, value: object, limit: int) -> Any:
         encoded = json.dumps(value, ensure_ascii=False, allow_nan=False)
     except (TypeError, ValueError, RecursionError) as error:
         raise InvalidTypeError(f"{label} must be JSON: {error}") from error
-    text(label, encoded, limit)
+    exact_text(label, encoded, limit)
     _check_nesting(label, value, MAX_JSON_DEPTH)
     return json.loads(encoded)
 

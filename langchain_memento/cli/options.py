@@ -2,16 +2,17 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, is_dataclass
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from rich.table import Table
 
 from langchain_memento.arguments import checks
+from langchain_memento.arguments.location import file_path
 from langchain_memento.cli import models, terminal
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.memento import Memento
@@ -49,7 +50,7 @@ class Common:
 
     @property
     def exists(self) -> bool:
-        return "://" in self.db or Path(self.db).expanduser().exists()
+        return "://" in self.db or os.path.exists(file_path(self.db) or "")
 
     @property
     def owner(self) -> str:

@@ -3,6 +3,7 @@
 Results go to standard output. Notes, progress and errors go to standard error.
 """
 
+import codecs
 import json
 import re
 import sys
@@ -78,8 +79,12 @@ def confirm(question: str) -> bool:
 
 
 def as_json(result: object) -> str:
-    """One line, in which other scripts are readable and control characters are escaped."""
-    line = json.dumps(result, ensure_ascii=False, default=_encoded)
+    """Returns one line of JSON, with control characters escaped.
+
+    Other scripts stay readable, unless standard output has an encoding other than UTF-8.
+    """
+    in_utf8 = codecs.lookup(sys.stdout.encoding or "utf-8").name == "utf-8"
+    line = json.dumps(result, ensure_ascii=not in_utf8, default=_encoded)
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
 
 

@@ -6,10 +6,11 @@ is passed over, and the index is built from the records.
 
 import logging
 import os
+import re
 import time
 import uuid
 import zipfile
-from collections.abc import Set
+from collections.abc import Callable, Set
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -23,6 +24,7 @@ from langchain_memento.index.arrays import Arrays
 from langchain_memento.index.base import LocalIndex, SavedIndex
 from langchain_memento.index.cache import Slot
 from langchain_memento.results import Scope
+from langchain_memento.store.snapshot import Snapshot
 from langchain_memento.store.store import Store
 
 logger = logging.getLogger("langchain_memento")
@@ -30,6 +32,7 @@ logger = logging.getLogger("langchain_memento")
 _WORTH_SAVING = 500  # changes, which an opening would take in within about 50 ms
 _SECONDS_BETWEEN = 600
 _BLOCK = 1 << 22
+_FILE_NAME = re.compile(r"(?P<view>\d{1,18})-(?P<family>[a-z]+)-\w+\.zip")
 
 
 class IndexFiles:
@@ -39,7 +42,8 @@ class IndexFiles:
         self._folder = path and path.with_name(f"{path.name}-indexes")
 
     def is_worth_saving(self, index: LocalIndex) -> bool:
-        return bool(self._folder) and index.count >= base.LARGE and index.changes >= _WORTH_SAVING
+        can_save = self._folder is not None and not self._store.read_only
+        return can_save and index.count >= base.LARGE and index.changes >= _WORTH_SAVING
 
     def is_due(self, index: LocalIndex) -> bool:
         """Saving writes the whole index, so a busy view is not saved after every few writes."""
@@ -63,7 +67,7 @@ class IndexFiles:
         return index
 
     def save(self, slot: Slot) -> None:
-        """Twice, if a record was forgotten meanwhile, when there may have been none to scrub."""
+        """Saves again if a record was forgotten meanwhile, since `scrub` may have seen no file."""
         scope, family = slot.key
         self._save(slot)
         with self._store.read() as snapshot:
@@ -119,25 +123,56 @@ class IndexFiles:
         return True
 
     def remove(self, scopes: Set[Scope]) -> None:
-        if self._folder is None or not self._folder.exists():
+        """Deletes the files of these views."""
+        self._delete(lambda snapshot, scope, family, name: scope in scopes)
+
+    def remove_stale(self) -> None:
+        """Deletes every file that may hold the text of a forgotten or erased record."""
+        self._delete(_is_stale)
+
+    def _delete(self, unwanted: Callable[[Snapshot, Scope, str, str], bool]) -> None:
+        if self._folder is None or not self._folder.is_dir():
             return
-        with self._store.read() as snapshot:
-            views = {str(snapshot.view(scope)) for scope in scopes}
         try:
-            for path in self._folder.iterdir():
-                if path.name.partition("-")[0] in views:
-                    path.unlink(missing_ok=True)
+            names = list(filter(None, map(_FILE_NAME.fullmatch, os.listdir(self._folder))))
+            with self._store.read() as snapshot:
+                doomed = [
+                    name[0]
+                    for name in names
+                    if (scope := _owner(snapshot, int(name["view"])))
+                    and unwanted(snapshot, scope, name["family"], name[0])
+                ]
+            for file in doomed:
+                (self._folder / file).unlink(missing_ok=True)
         except OSError as error:
             raise StorageError(
-                f"the records are erased, but a snapshot in {self._folder} still has their text:"
-                f" {error}; call erase again when it can be deleted"
+                f"the records are erased, but an index file in {self._folder} still has their"
+                f" text: {error}; call erase again when it can be deleted"
             ) from error
+
+
+def _owner(snapshot: Snapshot, view: int) -> Scope | None:
+    """A database that was restored from a backup may not have the view."""
+    exists = snapshot.value("SELECT 1 FROM views WHERE view = ?", view)
+    return snapshot.scope_of(view) if exists else None
+
+
+def _is_stale(snapshot: Snapshot, scope: Scope, family: str, name: str) -> bool:
+    noted, state = snapshot.index(scope, family), snapshot.state(scope)
+    if not noted or noted["file"] != name:
+        # The file is being written, or its writer was killed. It could be of any revision.
+        noted = {"revision": 0, "epoch": 0}
+    return (
+        noted["epoch"] != state.epoch
+        or noted["revision"] < state.pruned
+        or snapshot.forgot(scope, family, noted["revision"])
+    )
 
 
 def _read(path: Path, name: str) -> Arrays:
     with zipfile.ZipFile(path) as archive:
         if archive.comment != name.encode():
-            raise ValueError("it is another snapshot")
+            raise ValueError("it is another index file")
         return {part: _array(archive, part) for part in archive.namelist()}
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from langchain_memento.concurrency.background import Background
+from langchain_memento.errors import StorageError
 from langchain_memento.index import base, vectors
 from langchain_memento.index.base import Index, LocalIndex, RowIndex, SavedIndex
 from langchain_memento.index.cache import IndexCache, Slot
@@ -38,12 +39,21 @@ def remove_saved(store: Store, scopes: Set[Scope]) -> None:
 
 
 class Indexes:
-    """`seen` is the view's state when the request began. An index that has it is not checked."""
+    """Gives each request its indexes.
+
+    `seen` is the view's state when the request began. An index that already covers that state
+    is used without asking the database.
+    """
 
     def __init__(self, store: Store, background: Background) -> None:
         self._store, self._worker = store, Background(background)
         self.cache, self._files = IndexCache(store), IndexFiles(store)
         self._paused_until: dict[Scope, float] = {}
+        if not store.read_only:
+            try:
+                self._files.remove_stale()  # a process may have been killed just after a removal
+            except StorageError as error:
+                background.report("removing old index files", error)
 
     def cases(self, scope: Scope, width: int, seen: ViewState) -> AbstractContextManager[Cases]:
         return self._use(scope, CaseIndex, width, seen)
@@ -88,7 +98,11 @@ class Indexes:
         if not isinstance(index, SavedIndex) or index.count < base.LARGE:
             return index.is_mostly_gaps
         outgrown = index.is_mostly_gaps or index.vectors.has_outgrown_cells
-        return self._store.on_postgres or outgrown or self._files.is_due(index)
+        return self._moves_to_postgres or outgrown or self._files.is_due(index)
+
+    @property
+    def _moves_to_postgres(self) -> bool:
+        return self._store.on_postgres and not self._store.read_only
 
     def _submit(self, scope: Scope, kind: type[LocalIndex], width: int, save: bool = False) -> None:
         def job() -> None:
@@ -103,12 +117,15 @@ class Indexes:
             self._worker.submit("indexing", (scope, kind, save), job)
 
     def keep_up(self, scope: Scope, width: int) -> None:
-        """After many writes, so that no read has to take them in."""
+        """Indexes a large batch of writes in the background, so that no read has to."""
         for kind in _SAVED.values():
             self._submit(scope, kind, width)
 
-    def scrub(self, scope: Scope) -> None:
-        """After a removal, which may have reached copies, so that no saved index keeps its text."""
+    def scrub(self, scope: Scope) -> bool:
+        """Has the tenant's saved indexes that hold a removed record written again.
+
+        A removal can reach copies in other views. Returns whether there were any such indexes.
+        """
         with self._store.read() as snapshot:
             saved, model = snapshot.indexed(scope.tenant), snapshot.setting("embedder")
             stale = [
@@ -118,13 +135,14 @@ class Indexes:
             ]
         for view, family in stale:
             self._submit(view, _SAVED[family], model["width"], save=True)
+        return bool(stale)
 
     def _care(self, scope: Scope, kind: type[LocalIndex], width: int, save: bool) -> None:
         with self._slot(scope, kind, width, None) as slot:
             index = slot.index
         if not isinstance(index, LocalIndex):
             return
-        if isinstance(index, SavedIndex) and index.count >= base.LARGE and self._store.on_postgres:
+        if isinstance(index, SavedIndex) and index.count >= base.LARGE and self._moves_to_postgres:
             _ON_POSTGRES[kind.kind](self._store, scope, width).build()
             with slot.lock:
                 self.cache.put(slot, None)
@@ -143,14 +161,19 @@ class Indexes:
                 if not index.catch_up(self._store, scope):
                     return
                 self.cache.put(slot, index)
-        if save or (large and (outgrown or self._files.is_due(index))):
+        due = large and (outgrown or self._files.is_due(index))
+        if (save or due) and not self._store.read_only:
             self._files.save(slot)
 
     def erase(self, scopes: Set[Scope]) -> None:
-        """After the records have gone."""
+        """Call it after the records have gone. When it returns, no index file has their text."""
         tenants = {scope.tenant for scope in scopes}
         self.cache.drop(lambda scope: scope in scopes or (scope.shared and scope.tenant in tenants))
         remove_saved(self._store, scopes)
+        for tenant in tenants:
+            if self.scrub(Scope(tenant)):
+                self._worker.wait()
+        self._files.remove_stale()  # those that could not be written again
 
     def wait(self) -> None:
         self._worker.wait()

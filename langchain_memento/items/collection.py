@@ -89,7 +89,8 @@ class Collection:
         return self._engine.indexes.rows(self._scope, ItemIndex, self._engine.signature().width)
 
     def _refresh(self, rows: list[Row]) -> None:
-        if pks := [row.pk for row in rows if row.item["ttl"] is not None]:
+        pks = [row.pk for row in rows if row.item["ttl"] is not None]
+        if pks and not self._engine.store.read_only:
             with self._engine.store.write(self._scope) as transaction:
                 for row in transaction.by_pk(self._scope, pks):
                     transaction.set_expiry(row.pk, checks.expiry(checks.now(), row.item["ttl"]))
@@ -115,7 +116,7 @@ def _draft(namespace: Namespace, key: str, content: Mapping[str, Any]) -> Draft:
 
 def _key(namespace: Namespace, key: str) -> str:
     joined = json.dumps([*namespace, key], ensure_ascii=False)
-    encoded = checks.text("the namespace and key", joined, checks.MAX_METADATA_BYTES).encode()
+    encoded = checks.exact_text("the namespace and key", joined, checks.MAX_METADATA_BYTES).encode()
     # PostgreSQL cannot index a long key. The record's body has it in full.
     return joined if len(encoded) <= checks.MAX_NAME_BYTES else hashlib.sha256(encoded).hexdigest()
 

@@ -20,11 +20,17 @@ _HAN = regex.compile(r"\p{Han}")
 _TOKEN = regex.compile(r"\d+(?:[.,:]\d+)+|\w+|[^\w\s.,;:!?'\"\u2019`]")
 _CODE = regex.compile(r"\b\w++(?:[-./]\w++)+")
 _DAY_OR_YEAR = regex.compile(r"\d\d?(?:st|nd|rd|th)?|(?:19|20)\d\d")
+# Normalising sorts a letter's accents in quadratic time. Unicode's stream-safe format allows 30.
+_MARK = r"[\p{M}\p{Grapheme_Extend}]"
+_STACKED_MARKS = regex.compile(rf"({_MARK}{{30}}){_MARK}+")
 
 _stemmers = threading.local()  # a stemmer is not safe to share between threads
 
 
 def fold(text: str) -> str:
+    """Returns one spelling for texts that differ only in letter case or in how they are encoded."""
+    if not text.isascii():
+        text = _STACKED_MARKS.sub(r"\1", text)
     return unicodedata.normalize("NFKC", text).casefold()
 
 

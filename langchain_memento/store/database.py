@@ -36,14 +36,16 @@ class Connection(Protocol):
 
 class Database(Protocol):
     path: Path | None
+    read_only: bool
 
     def reading(self) -> AbstractContextManager[Connection]:
-        """A consistent snapshot."""
+        """Opens a transaction that sees one consistent state."""
 
     def writing(self, lock: Lock) -> AbstractContextManager[Connection]:
-        """All of it is on disk when the block ends, or none of it is.
+        """Opens a transaction. When the block ends, all its writes are on disk, or none is.
 
-        It excludes at least the writers whose `lock` starts with this one, or is its start.
+        A `lock` is a path, such as a tenant and then a user. Two writers never run together
+        when one's path is the start of the other's.
         """
 
     def purge(self) -> None:

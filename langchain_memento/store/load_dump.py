@@ -1,7 +1,9 @@
 """Puts a dump's entries into a database, leaving out what it already has."""
 
 import base64
+import hashlib
 import heapq
+import json
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,13 +15,13 @@ from langchain_memento.arguments import checks
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.results import Scope
 from langchain_memento.store.dump import EVENT, JSON, MOMENTS, RATING, RECORD, TIMES, Entry
-from langchain_memento.store.rows import Fit, family
+from langchain_memento.store.rows import Fit, Relation, family
 from langchain_memento.store.transaction import Transaction, to_json
 
 
 @dataclass
 class _View:
-    """`events` has the numbers of those that it held before, by their content."""
+    """A view being loaded. `events` maps the content of its earlier events to their numbers."""
 
     entry: Entry
     scope: Scope
@@ -38,6 +40,7 @@ class DumpLoader:
         self._views: dict[int, _View] = {}
         self._pks: dict[int, int] = {}
         self._taken: set[int] = set()
+        self._absent: dict[int, str] = {}  # shared records that the dump names, but are not here
         self._seqs: dict[int, int] = {0: 0}
         # What refers to the log waits for it. `_wanted` is a heap of those places in it.
         self._wanted: list[int] = []
@@ -62,6 +65,8 @@ class DumpLoader:
         if pk is None:
             pk = self._insert(into, entry)
             moments = {name: entry[name] for name in MOMENTS if entry[name] is not None}
+            if into.scope.shared:
+                self._link_waiting(_waiting_name(into.scope.tenant, entry), pk)
         elif retired and self._is_live(pk):  # a later dump of a memory that is already here
             self._db.run("UPDATE records SET retired = 0 WHERE pk = ?", (pk,))
             self._db.replace_vectors(pk, {})
@@ -122,13 +127,34 @@ class DumpLoader:
         return [one for one in ratings if tuple(_stored(one, RATING).values()) not in held]
 
     def outside(self, entry: Entry, tenant: str) -> None:
+        """Notes a shared record that the dump links to, but does not hold."""
         if pk := self._held(self._db.view(Scope(tenant, shared=True)), entry):
             self._pks[entry["ref"]] = pk
+        else:
+            self._absent[entry["ref"]] = _waiting_name(tenant, entry)
 
     def link(self, entry: Entry) -> None:
+        """A link to an absent shared record waits for it, since a later import may bring it."""
         source, target = self._pks.get(entry["source"]), self._pks.get(entry["target"])
-        if source and target and target not in self._db.targets(source, entry["relation"]):
-            self._db.link(source, entry["relation"], target, entry["details"])
+        absent = self._absent.get(entry["source"]) or self._absent.get(entry["target"])
+        if source and target:
+            self._link(source, entry["relation"], target, entry["details"])
+        elif absent and (source or target) and entry["relation"] != Relation.WAS_SHOWN:
+            waiting, link = self._db.setting(absent) or [], [source, entry["relation"], target]
+            if link not in waiting:
+                self._db.set_setting(absent, [*waiting, link])
+
+    def _link_waiting(self, name: str, pk: int) -> None:
+        """Makes the links that waited for the record `pk`. Its own end of each is `None`."""
+        if waiting := self._db.setting(name):
+            for source, relation, target in waiting:
+                if self._db.value("SELECT 1 FROM records WHERE pk = ?", source or target):
+                    self._link(source or pk, relation, target or pk)
+            self._db.run("DELETE FROM settings WHERE name = ?", (name,))
+
+    def _link(self, source: int, relation: Relation, target: int, details: Any = None) -> None:
+        if target not in self._db.targets(source, relation):
+            self._db.link(source, relation, target, details)
             self._db.touch(source)
 
     def event(self, entry: Entry) -> None:
@@ -156,6 +182,14 @@ class DumpLoader:
     def finish(self) -> dict[Scope, Counter[str]]:
         """Returns each view's new `records` and `ratings`, and the records `skipped`."""
         self._pass(float("inf"))
+        # A private rating of a published case copies its text, so it goes with the case's source.
+        # Neither user's export names the other, so that link is made again here.
+        self._db.run(
+            "INSERT INTO links SELECT rated.source, copied.relation, copied.target, NULL"
+            " FROM links rated JOIN links copied ON copied.source = rated.target"
+            " WHERE rated.relation = ? AND copied.relation = ? ON CONFLICT DO NOTHING",
+            (Relation.OVERRIDES, Relation.COPY_OF),
+        )
         for pk, moments in self._moments:
             changes = ", ".join(f"{name} = ?" for name in moments)
             values = (*(self._seqs[seq] for seq in moments.values()), pk)
@@ -188,6 +222,12 @@ class DumpLoader:
             (*added, into.view),
         )
         self._db.log_view(into.scope, "UPDATE", "import", records=counts["records"])
+
+
+def _waiting_name(tenant: str, record: Entry) -> str:
+    """Names the setting that lists the links which wait for this shared record."""
+    identity = json.dumps([tenant, record["id"], record["digest"]])
+    return f"links waiting for {hashlib.sha256(identity.encode()).hexdigest()}"
 
 
 def _stored(entry: Entry, names: Sequence[str]) -> Entry:

@@ -1,27 +1,37 @@
-"""Connections and transactions. SQLite's errors stop here."""
+"""Connections and transactions on SQLite. Its errors become ours here."""
 
 import os
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+from langchain_memento.arguments.location import file_path
 from langchain_memento.concurrency import forks
-from langchain_memento.errors import InvalidTypeError, InvalidValueError, StorageError
+from langchain_memento.errors import InvalidValueError, StorageError
 from langchain_memento.store import database, schema
 from langchain_memento.store.database import BUSY_SECONDS, Location, Lock
 
 _PURGE_SECONDS = 5.0
-_WRITING = ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON", "cache_size = -16384")
+_WRITING = (
+    "synchronous = FULL",
+    "fullfsync = ON",  # on macOS, a plain fsync leaves the data in the drive's cache
+    "foreign_keys = ON",
+    "secure_delete = ON",
+    "cache_size = -16384",
+)
 
 
 class SQLite(forks.Aware):
-    """One connection that writes, and a pool that reads without waiting for it."""
+    """Has one connection that writes, and a pool that reads without waiting for it.
+
+    A file that is `read_only` is never changed, and nothing is created beside it.
+    """
 
     def __init__(self, location: Location | None) -> None:
-        self.path = _path(location)
+        self.path = self._file = file_path(location)  # with no `_file`, the data is in memory
         self._name = str(self.path or "the in-memory database")
         self._write_lock = threading.RLock()
         self._idle: list[sqlite3.Connection] = []
@@ -29,6 +39,7 @@ class SQLite(forks.Aware):
         self._opened: sqlite3.Connection | None = None
         self._closed = False
         with self._translated():
+            self.read_only = self.path is not None and _is_read_only(self.path)
             if self.path:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
             try:
@@ -39,8 +50,12 @@ class SQLite(forks.Aware):
         super().__init__()
 
     def _connect(self) -> sqlite3.Connection:
+        target = self._file.as_uri() if self._file else ":memory:"
+        if self._file and self.read_only:
+            # With no log, nobody is writing, and "immutable" keeps SQLite from creating one.
+            target += "?mode=ro" if _log_of(self._file).exists() else "?immutable=1"
         return sqlite3.connect(
-            self.path or ":memory:", BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            target, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
         )
 
     @property
@@ -58,11 +73,24 @@ class SQLite(forks.Aware):
         # SQLite takes a file of one byte for an empty database, and would overwrite it.
         if self.path and self.path.is_file() and self.path.stat().st_size == 1:
             raise self._not_ours()
+        if self.read_only:
+            self._prepare_read_only()
+            return
         version = schema.format_of(self._writer, self._name)
         self._enter_wal()
         if version < len(schema.MIGRATIONS):
             with self.writing() as connection:
                 schema.migrate(connection, self._name)
+
+    def _prepare_read_only(self) -> None:
+        """A file of an older format cannot be migrated in place, so a copy in memory is."""
+        with closing(self._connect()) as original:
+            if schema.format_of(original, self._name) == len(schema.MIGRATIONS):
+                return
+            self._file = None
+            original.backup(self._writer)
+        with self._transaction(self._writer, "BEGIN IMMEDIATE"):
+            schema.migrate(self._writer, self._name)
 
     def _enter_wal(self) -> None:
         # The switch ignores the busy timeout, so processes that create one file together retry.
@@ -78,24 +106,33 @@ class SQLite(forks.Aware):
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        if self.path is None:
+        if self._file is None:
             with self._write_lock, self._transaction(self._writer, "BEGIN"):
                 yield self._writer
             return
-        self._require_open()
         with self._gate, self._translated():
+            self._require_open()
             connection = self._idle.pop() if self._idle else self._connect()
             self._readers.append(connection)
         try:
             with self._transaction(connection, "BEGIN"):
                 yield connection
         finally:
-            self._idle.append(connection)
+            # An immutable connection would never see what the file's owner writes later.
+            if self.read_only or self._closed:
+                connection.close()
+            else:
+                self._idle.append(connection)
             self._readers.remove(connection)
 
     @contextmanager
     def writing(self, lock: Lock = ()) -> Iterator[sqlite3.Connection]:
         """SQLite has one writer at a time, whatever the `lock`."""
+        if self.read_only:
+            raise StorageError(
+                f"cannot write to {self._name}: the file or its folder is read-only;"
+                " copy it to a folder that you can write to, and open the copy"
+            )
         with self._write_lock, self._transaction(self._writer, "BEGIN IMMEDIATE"):
             yield self._writer
 
@@ -123,7 +160,14 @@ class SQLite(forks.Aware):
     def close(self) -> None:
         with self._write_lock, self._gate, self._translated():
             self._closed = True
+            self._wait_for_readers()
             self._disconnect()
+
+    def _wait_for_readers(self) -> None:
+        """The caller holds the gate, so no new read can start."""
+        deadline = time.monotonic() + BUSY_SECONDS
+        while self._readers and time.monotonic() < deadline:
+            time.sleep(0.001)
 
     def _disconnect(self) -> None:
         while self._idle:
@@ -136,11 +180,9 @@ class SQLite(forks.Aware):
         """A child would believe that it held the parent's file locks, so both connect afresh."""
         self._write_lock.acquire()
         self._gate.acquire()
-        deadline = time.monotonic() + BUSY_SECONDS
-        while self._readers and time.monotonic() < deadline:
-            time.sleep(0.001)
+        self._wait_for_readers()
         # An embedding model may fork inside a write. Such a child never uses the database.
-        if self.path and not (self._opened and self._opened.in_transaction):
+        if self._file and not (self._opened and self._opened.in_transaction):
             self._disconnect()
 
     def in_parent(self) -> None:
@@ -174,14 +216,13 @@ class SQLite(forks.Aware):
             raise StorageError(f"cannot use {self._name}: {error}{advice}") from error
 
 
-def _path(location: object) -> Path | None:
-    if location is None or location == ":memory:":
-        return None
-    if not isinstance(location, str | os.PathLike):
-        raise InvalidTypeError(f"location must be a path or a URL, got {type(location).__name__}")
-    path = os.fsdecode(location)
-    if "://" in path:  # not echoed: a URL may hold a password
-        raise InvalidValueError("location is a URL, but only one that starts postgresql:// will do")
-    if not path.strip() or "\0" in path:
-        raise InvalidValueError("location is not a path; leave it out to keep nothing on disk")
-    return Path(os.path.expanduser(path)).absolute()
+def _is_read_only(path: Path) -> bool:
+    """Writing needs the file, and also a write-ahead log beside it."""
+    if not path.is_file():
+        return False
+    can_log = os.access(path.resolve().parent, os.W_OK) or os.access(_log_of(path), os.W_OK)
+    return not (can_log and os.access(path, os.W_OK))
+
+
+def _log_of(path: Path) -> Path:
+    return Path(f"{path.resolve()}-wal")

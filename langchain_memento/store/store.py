@@ -37,6 +37,7 @@ class Store(forks.Aware):
         self.retention = retention or Retention()
         self._database = _open(location)
         self.path, self.on_postgres = self._database.path, not isinstance(self._database, SQLite)
+        self.read_only = self._database.read_only
         self.in_child()
         super().__init__()
 
@@ -51,7 +52,10 @@ class Store(forks.Aware):
 
     @contextmanager
     def read_tenant(self, scope: Scope) -> Iterator[Snapshot]:
-        """On a server, views commit out of order. This waits, and sees a log with no gap."""
+        """Reads a tenant's log with no gap in it.
+
+        On PostgreSQL, views commit out of order, so this waits for the tenant's writers.
+        """
         if not self.on_postgres:
             with self.read() as snapshot:
                 yield snapshot
@@ -61,9 +65,10 @@ class Store(forks.Aware):
 
     @contextmanager
     def write(self, scope: Scope | None = None, *, tenant: bool = False) -> Iterator[Transaction]:
-        """The one way to write: to a view, to any of its `tenant`'s, or with no scope, to any.
+        """Opens a transaction that may write to the view `scope`.
 
-        Their waiting READ events go first, which keeps the log in order.
+        With `tenant` it may write to all views of that tenant, and with no scope to every view.
+        The waiting READ events of those views are written first, which keeps the log in order.
         """
         lock = _lock(scope, tenant=tenant) if self.on_postgres else ()
         if self.on_postgres and any(
@@ -105,6 +110,8 @@ class Store(forks.Aware):
 
     def note_read(self, read: Read) -> bool:
         """Queue a READ event without the write lock. Returns whether a flush is due."""
+        if self.read_only:
+            return False
         with self._reads_lock:
             self._reads.append(read)
             return len(self._reads) >= _READS_IN_A_BATCH

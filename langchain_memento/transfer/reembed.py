@@ -3,10 +3,10 @@
 import os
 from contextlib import closing
 from dataclasses import asdict
-from pathlib import Path
 
 from langchain_core.embeddings import Embeddings
 
+from langchain_memento.arguments.location import file_path
 from langchain_memento.engine.topic import Topic
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.index.indexes import remove_saved
@@ -30,7 +30,7 @@ def stored_model(location: str) -> str | None:
 def reembed(location: str | os.PathLike[str], embeddings: Embeddings | None) -> None:
     """One transaction, so a failure leaves the file on its old model."""
     embedder = Embedder(embeddings)
-    if not is_postgres(location) and not Path(location).expanduser().is_file():
+    if not is_postgres(location) and not os.path.isfile(file_path(location) or ""):
         raise InvalidValueError(f"there is no database at {address.shown(location)} to re-embed")
     store = Store(location)
     try:

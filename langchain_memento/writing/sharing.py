@@ -1,6 +1,7 @@
 """Copies of a case that cross between a user's view and the shared one."""
 
 import hashlib
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,8 @@ from langchain_memento.results import Scope
 from langchain_memento.store.rows import Draft, Rating, Relation, Row
 from langchain_memento.store.transaction import Transaction
 from langchain_memento.writing import drafts
+
+_CALLER_OF_PUBLISH = 4  # frames up from `published`
 
 
 def override(transaction: Transaction, scope: Scope, shared: Row) -> int:
@@ -33,7 +36,7 @@ def published(
     output: str | None,
     options: Mapping[str, Any],
 ) -> tuple[Draft, bool]:
-    """The shared copy, and whether it still holds one of its source's texts."""
+    """Returns the shared copy, and whether it still holds one of its source's texts."""
     if source.scope.shared:
         raise InvalidValueError(f"the case {source.id!r} is already shared")
     if source.case.get("follow_up") and input is None:
@@ -50,6 +53,12 @@ def published(
             draft.body[part] = checks.text(part, text)
             draft.vectors[part] = embedder.gists([draft.body[part]])[0]
     if output is not None:
+        if source.rating and source.rating.reward < 0.5 and not source.rating.correction:
+            warnings.warn(
+                f"the case {source.id!r} was rated bad and has no correction, but the text in"
+                " output= is published as a good answer; check that it is right",
+                stacklevel=_CALLER_OF_PUBLISH,
+            )
         draft.rating = Rating(draft.at, 1.0)
     # The same state published again gets the same id, so a retry is a no-op.
     content = (source.pk, source.rated, draft.digest, draft.body)

@@ -1,4 +1,5 @@
 import math
+import unicodedata
 
 import pytest
 
@@ -66,3 +67,35 @@ def test_a_closed_memory_says_so(memory):
     memory.close()
     with pytest.raises(MementoError, match="closed"):
         memory.add_turn("hello")
+
+
+def test_half_an_emoji_is_mended_in_what_was_said_and_refused_in_a_name(memory):
+    question = "Where is my parcel \ud83d"
+    memory.feedback(memory.record(question, "On its way", context=memory.context(question)), 1)
+    assert memory.suggest(question).evidence[0].record.input == "Where is my parcel \ufffd"
+    with pytest.raises(MementoError, match="not valid Unicode"):
+        memory.for_user("ana\ud83d")
+
+
+def test_half_an_emoji_in_a_models_reply_does_not_stop_a_flush(toy, model):
+    model.replies = ['{"home/city": "Porto \\ud83d", "home/x\\ud83d": "Porto"}']
+    with Memento(embeddings=toy, llm=model) as memory:
+        memory.add_turn("I live in Porto.")
+        assert memory.flush().turns == 1
+        assert memory.profile()["home"]["city"].startswith("Porto")
+
+
+@pytest.mark.parametrize("marks", ["\u0301\u0316", "\u0301\uff9e", "\u0f73\u0f71"])
+def test_stacked_accents_never_reach_the_normaliser(memory, monkeypatch, marks):
+    lengths, normalize = [], unicodedata.normalize
+
+    def measured(form, text):
+        lengths.append(len(text))
+        return normalize(form, text)
+
+    monkeypatch.setattr(unicodedata, "normalize", measured)
+    text = "a" + marks * 2000
+    memory.add_case(text, text)
+    memory.add_turn(text)
+    assert memory.context(text).cases
+    assert 0 < max(lengths) < 200

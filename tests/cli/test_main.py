@@ -1,3 +1,5 @@
+import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -65,3 +67,17 @@ def test_stored_text_cannot_drive_the_terminal(memento):
     assert "記憶" in as_json.out
     assert as_json.json[0]["answer"] == answer
     assert set("\x1b\x9b\u202e").isdisjoint(shown.out + as_json.out)
+
+
+@pytest.mark.parametrize("command", ["stats", "export", "reembed"])
+def test_a_connection_string_is_not_quoted(memento, command):
+    ran = memento(command, "--db", "host=db dbname=x password=hunter2")
+    assert (ran.status, "hunter2" in ran.err) == (1, False)
+
+
+def test_json_survives_a_windows_console():
+    with Memento("memento.db") as memory:
+        memory.remember("home/city", "Łódź 😀")
+    command = [sys.executable, "-m", "langchain_memento", "profile", "--json"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert json.loads(printed) == {"home": {"city": "Łódź 😀"}}

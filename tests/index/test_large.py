@@ -1,5 +1,8 @@
 import shutil
 import sqlite3
+import subprocess
+import sys
+import time
 from contextlib import closing
 
 import numpy as np
@@ -130,6 +133,50 @@ def test_erasing_reaches_a_published_case_in_another_users_snapshot(filled, toy)
     with Memento(filled, embeddings=toy) as memory:
         memory.for_user("ana").erase()
     assert not any(b"goldfish" in file.read_bytes() for file in saved(filled))
+
+
+KILLED = """
+import os, sys
+from langchain_memento import Memento
+from langchain_memento.index.indexes import Indexes
+from tests.doubles import ToyEmbeddings
+Indexes.erase = Indexes.scrub = lambda *_: os._exit(0)  # just after the commit
+memory = Memento(sys.argv[1], embeddings=ToyEmbeddings())
+eval(sys.argv[2])
+sys.exit(1)
+"""
+
+
+@pytest.fixture
+def published(filled, toy):
+    with Memento(filled, embeddings=toy) as memory:
+        ana = memory.for_user("ana")
+        ana.publish(ana.add_case("her question", "goldfish", id="hers"))
+        memory.shared.add_cases({"input": f"faq {n}", "output": f"a{n}"} for n in range(COUNT))
+    assert any(b"goldfish" in file.read_bytes() for file in saved(filled))
+    return filled
+
+
+@pytest.mark.parametrize(
+    ("removal", "text"),
+    [
+        ("memory.for_user('ana').erase()", b"goldfish"),
+        ("memory.for_user('ana').forget('hers')", b"goldfish"),
+        ("memory.erase()", b"said17x"),
+    ],
+)
+def test_reopening_finishes_a_removal_that_was_killed(published, toy, removal, text):
+    subprocess.run([sys.executable, "-c", KILLED, published, removal], check=True)
+    with Memento(published, embeddings=toy) as memory:
+        assert not any(text in file.read_bytes() for file in saved(published))
+        assert memory.suggest("faq 7", min_confidence=0).answer == "a7"
+
+
+def test_no_index_file_has_a_published_case_once_erase_returns(published, toy):
+    with Memento(published, embeddings=toy) as memory:
+        memory._engine.indexes._worker.submit("other work", None, lambda: time.sleep(0.5))
+        memory.for_user("ana").erase()
+        assert not any(b"goldfish" in file.read_bytes() for file in saved(published))
 
 
 def test_re_embedding_leaves_no_snapshot_behind(filled, toy):

@@ -1,5 +1,11 @@
+import os
 import sqlite3
+import subprocess
+import sys
+import threading
+import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -81,3 +87,108 @@ def test_erase_says_when_a_reader_blocks_the_purge(memory, path, monkeypatch):
             memory.erase()
     memory.erase()
     assert not any(b"secret" in file.read_bytes() for file in path.parent.iterdir())
+
+
+@pytest.mark.parametrize(
+    "location",
+    [
+        "host=db dbname=x password=hunter2",
+        "user = me dbname = hunter2",
+        "Server=db;Uid=me;Pwd=hunter2",
+        "me:hunter2@db/x",
+        Path("postgresql://me:hunter2@db/x"),
+    ],
+)
+@pytest.mark.parametrize("opening", [Memento, Memento.reembed])
+def test_a_connection_string_is_not_taken_for_a_file(tmp_path, monkeypatch, location, opening):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(MementoError, match="connection string") as raised:
+        opening(location)
+    assert "hunter2" not in str(raised.value)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("name", ["user=ana/day=3/m.db", "me@home 50%?#.db", "12:30.db"])
+def test_an_odd_file_name_is_still_a_file(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    Memento(name).close()
+    assert (tmp_path / name).stat().st_size
+
+
+READ_ONLY = """
+import sys
+from langchain_memento import Memento, MementoError
+from langchain_memento.store import schema
+from tests.doubles import ToyEmbeddings
+schema.MIGRATIONS += sys.argv[2:]
+with Memento(sys.argv[1], embeddings=ToyEmbeddings()) as memory:
+    for question in sys.stdin:
+        print(memory.suggest(question).answer, flush=True)
+    try:
+        memory.add_turn("hello")
+    except MementoError as error:
+        print(error)
+    with memory._engine.store.read() as snapshot:
+        print(snapshot.value("PRAGMA user_version"))
+"""
+
+
+def reader(path, *migrations):
+    """Another process. It drops root's right to write to any file, so that file modes count."""
+    plain = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    command = [*plain, sys.executable, "-c", READ_ONLY, path, *migrations]
+    return subprocess.Popen(command, text=True, **pipes)
+
+
+@pytest.mark.parametrize(
+    ("folder_mode", "migrations"), [(0o555, []), (0o755, []), (0o555, ["CREATE TABLE later (x)"])]
+)
+def test_a_read_only_file_recalls_and_refuses_writes(memory, path, folder_mode, migrations):
+    memory.add_case("opening hours", "nine to five")
+    memory.close()
+    before = path.read_bytes()
+    path.chmod(0o444)
+    path.parent.chmod(folder_mode)
+    printed, errors = reader(path, *migrations).communicate("opening hours\n")
+    assert errors == ""
+    answer, refusal, version = printed.splitlines()
+    assert (answer, int(version)) == ("nine to five", len(schema.MIGRATIONS) + len(migrations))
+    assert "is read-only; copy it" in refusal
+    assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], before)
+
+
+def test_a_read_only_reader_sees_what_the_files_owner_writes(memory, path, toy):
+    memory.add_case("opening hours", "nine to five")
+    memory.close()
+    path.chmod(0o444)
+    with reader(path) as other:
+        print("opening hours", file=other.stdin, flush=True)
+        assert other.stdout.readline() == "nine to five\n"
+        path.chmod(0o644)
+        with Memento(path, embeddings=toy) as owner:
+            owner.add_case("wire fee", "$5")
+            assert other.communicate("wire fee\n")[0].startswith("$5\n")
+
+
+def test_closing_during_a_read_lets_the_file_go(memory, path):
+    memory.add_turn("hello")
+    reading = threading.Event()
+
+    def read():
+        with memory._engine.store.read() as snapshot:
+            snapshot.scopes()
+            reading.set()
+            time.sleep(0.2)
+
+    thread = threading.Thread(target=read)
+    thread.start()
+    reading.wait()
+    memory.close()
+    # SQLite removes the write-ahead log when the last connection closes.
+    assert list(path.parent.iterdir()) == [path]
+    thread.join()
+
+
+def test_a_commit_asks_macos_to_flush_the_drive(memory):
+    assert memory._engine.store._database._writer.execute("PRAGMA fullfsync").fetchone() == (1,)

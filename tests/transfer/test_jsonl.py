@@ -152,6 +152,20 @@ def test_a_published_copy_still_goes_with_its_source(lines, path, other, copy):
     assert copy.shared.stats().cases == 0
 
 
+@pytest.mark.parametrize("order", ["ana shared ben", "ben ana shared", "shared ben ana"])
+def test_copies_go_with_their_source_in_whatever_order_the_views_were_imported(
+    memory, path, other, copy, order
+):
+    ana = memory.for_user("ana")
+    memory.for_user("ben").feedback(ana.publish(ana.add_case("My goldfish?", "Feed it.")), 1)
+    for name in order.split():
+        views = Views(shared=True) if name == "shared" else Views(user=name)
+        load(other, exported(path, views), EVERYTHING)
+    assert (copy.shared.stats().cases, copy.for_user("ben").stats().cases) == (1, 1)
+    copy.for_user("ana").erase()
+    assert b"goldfish" not in b"".join(exported(other))
+
+
 def test_one_users_export_has_nothing_of_another_and_can_be_renamed(lines, path, other, copy):
     bens = exported(path, Views(user="ben"))
     assert not any(word in b"".join(bens) for word in (b'"ana"', b"Porto", b"acme"))

@@ -41,10 +41,12 @@ def consolidate(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, change nothing.")] = False,
 ) -> None:
-    """Merge duplicates and compress old records. Summaries are extracts, unless given --model."""
+    """Merge duplicates and compress old records. With --model, flush the pending turns first."""
     common.require_file()
-    model = models.load(models.choose()) if models.model else None
+    model = models.load(models.choose()) if models.model and not dry_run else None
     with common.open(llm=model) as memory, terminal.waiting("Consolidating"):
+        if model:
+            terminal.note(f"Read {counted(memory.flush().turns, 'pending turn')} into the profile.")
         done = memory.consolidate(dry_run=dry_run, keep=keep)
     became = "would become" if dry_run else "became"
     changes = {name: ids for name, ids in terminal.plain(done).items() if isinstance(ids, list)}

@@ -82,7 +82,7 @@ class Postgres(forks.Aware):
         self._name, self._closed = address.shown(location), False
         try:
             given: dict[str, Any] = conninfo_to_dict(url)
-        except psycopg.Error:  # its message quotes the URL
+        except (psycopg.Error, UnicodeError):  # its message quotes the URL
             raise InvalidValueError(
                 "the PostgreSQL URL cannot be read; its form is postgresql://user:password@host/"
                 "database, with any of @ / ? % in the password percent-encoded"
@@ -90,9 +90,11 @@ class Postgres(forks.Aware):
         if any("@" in str(given.get(part, ""))[1:] for part in ("host", "port", "dbname")):
             raise InvalidValueError("percent-encode any @ or / in the PostgreSQL URL's password")
         self._options: dict[str, Any] = {**_DEFAULTS, **given}
-        self._options.update(autocommit=True, client_encoding="utf8")
+        # A prepared statement belongs to one server session, which a pooler swaps under us.
+        self._options.update(autocommit=True, client_encoding="utf8", prepare_threshold=None)
         with self._translated(), psycopg.connect(**self._options) as connection:
             self._settings = setup.prepare(connection, self._schema, self._name)
+            self.read_only = setup.is_read_only(connection, self._schema)
         self._inherited: list[object] = []
         self._pool, self._writers = self._new_pool(), threading.Semaphore(_WRITERS)
         super().__init__()
@@ -150,7 +152,7 @@ class Postgres(forks.Aware):
         while True:
             connection = self._borrowed()
             try:
-                connection.execute(begin.encode(), prepare=False)
+                connection.execute(begin.encode())
             except BaseException as error:
                 lost = isinstance(error, psycopg.Error) and connection.closed
                 self._give_back(self._pool, connection)

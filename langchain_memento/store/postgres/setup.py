@@ -42,6 +42,15 @@ def prepare(connection: "Connection[Any]", name: str, shown: str) -> str:
     return "; ".join(f"SET LOCAL {setting} = {value}" for setting, value in settings.items())
 
 
+def is_read_only(connection: "Connection[Any]", name: str) -> bool:
+    """Whether this is a standby server, or the role may only read."""
+    query = (
+        "SELECT current_setting('transaction_read_only')::boolean"
+        " OR NOT has_table_privilege(%s, 'INSERT')"
+    )
+    return bool(_value(connection, query, f'"{name}".events'))
+
+
 def _value(connection: "Connection[Any]", query: str, *values: object) -> Any:
     found = connection.execute(query.encode(), values or None).fetchone()
     return found and found[0]

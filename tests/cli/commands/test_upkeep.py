@@ -23,3 +23,13 @@ def test_consolidate_has_a_dry_run(memento):
     assert memento("stats", "--json").json["turns"] == 12
     assert memento("consolidate", "--keep", 0.5, "--json").json["summaries"]
     assert memento("stats", "--json").json["turns"] < 12
+
+
+def test_consolidate_has_its_model_read_the_pending_turns(memento, hosted):
+    with Memento("memento.db") as memory:
+        memory.add_turn("I live in Porto.")
+    hosted.replies = ['{"home/city": "Porto"}']
+    assert memento("consolidate", "--model", "openai", "--dry-run").status == 0
+    assert hosted.chats == []
+    assert memento("consolidate", "--model", "openai").status == 0
+    assert memento("profile", "--json").json == {"home": {"city": "Porto"}}
