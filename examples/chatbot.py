@@ -44,7 +44,7 @@ def choose_model(name: str) -> BaseChatModel:
     if os.environ.get("OPENAI_API_KEY"):
         print(f"Using {name}.")
         base_url = os.environ.get("OPENAI_BASE_URL") or None
-        return ChatOpenAI(model=name, base_url=base_url, use_responses_api=False)
+        return ChatOpenAI(model=name, base_url=base_url, timeout=300)
     print(
         f"No OPENAI_API_KEY, so this runs {LOCAL_MODEL}, a small local model (a 700 MB download)."
     )
@@ -113,7 +113,7 @@ class Chat:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--db", default="chatbot.db", metavar="PATH", help="default: %(default)s")
-    parser.add_argument("--model", default="gpt-4o-mini", help="with a key; default: %(default)s")
+    parser.add_argument("--model", default="gpt-6-luna", help="with a key; default: %(default)s")
     options = parser.parse_args()
     status = 0
     with Memento(options.db) as memory:

@@ -1,10 +1,11 @@
 """The options that choose the command's chat model and embedding model."""
 
 import functools
+import os
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from langchain_core.embeddings import Embeddings
@@ -13,12 +14,14 @@ from langchain_memento.cli import terminal
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.models import chat
 from langchain_memento.models.chat import OPENAI, Choice
-from langchain_memento.models.embeddings import LocalEmbeddings
+from langchain_memento.models.embeddings import LocalEmbeddings, Signature, service_at
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
 _option = functools.partial(typer.Option, rich_help_panel="Model")
+_OPENAI_FAMILY = "text-embedding-"
+_EMBEDDING_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -57,27 +60,52 @@ def chat_model() -> "BaseChatModel":
 
 
 class NamedEmbeddings(Embeddings):
-    """The embedding model of a name, loaded at first use. `advance` hears of texts done."""
+    """The embedding model of a name, loaded at first use.
 
-    def __init__(self, model_name: str) -> None:
-        self.model_name = model_name
+    `stored` is given when a database supplied the name, and not the user. `advance` is told how
+    many texts each call has embedded.
+    """
+
+    def __init__(self, name: str, stored: Signature | None = None) -> None:
+        is_openai = stored is None and name.startswith(_OPENAI_FAMILY)
+        self.model_name, self._stored = f"openai:{name}" if is_openai else name, stored
         self.advance: Callable[[int], None] = lambda _: None
 
     @functools.cached_property
     def _model(self) -> Embeddings:
-        if not self.model_name.startswith(("openai:", "text-embedding-")):
-            return LocalEmbeddings(self.model_name)
+        provider, _, name = self.model_name.partition(":")
+        if not name or (provider != OPENAI.name and provider not in chat.LANGCHAIN_PROVIDERS):
+            provider, name = self._stored_provider(), self.model_name
+        if provider == "local":
+            return LocalEmbeddings(name)
+        options: dict[str, Any] = {}
+        if provider in ("openai", "azure_openai"):
+            options = {"check_embedding_ctx_length": False, "timeout": _EMBEDDING_SECONDS}
+        if provider != OPENAI.name:
+            with chat.langchain_for(provider):
+                from langchain.embeddings import init_embeddings
+            return init_embeddings(name, provider=provider, **options)
         if not OPENAI.key:
             raise InvalidValueError("it needs OPENAI_API_KEY")
         from langchain_openai import OpenAIEmbeddings
 
-        name = self.model_name.removeprefix("openai:")
-        choice = _with_key_hidden(chat.hosted(OPENAI, name, OPENAI.key, terminal.note))
-        return OpenAIEmbeddings(
-            model=choice.name,
-            api_key=choice.key,
-            base_url=OPENAI.other_url or OPENAI.url,
-            check_embedding_ctx_length=False,
+        key = _with_key_hidden(chat.hosted(OPENAI, name, OPENAI.key, terminal.note)).key
+        url = OPENAI.other_url or OPENAI.url
+        return OpenAIEmbeddings(model=name, api_key=key, base_url=url, **options)
+
+    def _stored_provider(self) -> str:
+        """Returns the provider of a bare name. It never guesses where a user's text may go."""
+        service = self._stored and self._stored.service
+        if not service and not self.model_name.startswith(_OPENAI_FAMILY):
+            return "local"
+        if service == service_at("openai", OPENAI.other_url or OPENAI.url):
+            return "openai"
+        if service == service_at("azure_openai", os.environ.get("AZURE_OPENAI_ENDPOINT", "")):
+            return "azure_openai"
+        raise InvalidValueError(
+            f"this memory was embedded by {service or 'a provider that it does not name'};"
+            f" say where its texts may go, with --embeddings openai:{self.model_name} or"
+            " --embeddings azure_openai:DEPLOYMENT"
         )
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
@@ -86,4 +114,4 @@ class NamedEmbeddings(Embeddings):
         return vectors
 
     def embed_query(self, text: str) -> list[float]:
-        return self.embed_documents([text])[0]
+        return self._model.embed_query(text)

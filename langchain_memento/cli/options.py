@@ -36,7 +36,7 @@ class Common:
         str | None,
         _option(
             envvar="MEMENTO_EMBEDDINGS",
-            help="A sentence-transformers model, or openai:NAME. By default, the file's own.",
+            help="A sentence-transformers model, or PROVIDER:NAME. By default, the file's own.",
         ),
     ] = None
     json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False
@@ -68,10 +68,9 @@ class Common:
             )
 
     def embedding_model(self) -> models.NamedEmbeddings:
-        name = self.embeddings
-        if name is None and self.exists:
-            name = stored_model(self.db)
-        return models.NamedEmbeddings(name or DEFAULT_MODEL)
+        if self.embeddings is None and self.exists and (stored := stored_model(self.db)):
+            return models.NamedEmbeddings(stored.name, stored)
+        return models.NamedEmbeddings(self.embeddings or DEFAULT_MODEL)
 
     def view(self, memory: Memento) -> Memento:
         if self.user is not None:

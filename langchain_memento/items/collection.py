@@ -49,7 +49,9 @@ class Collection:
         refresh: bool,
     ) -> list[tuple[Item, float | None]]:
         admits = value_filter(filter)
-        vector = self._engine.embedder.gists([query])[0][0] if query else None
+        vector = None
+        if query not in (None, ""):
+            vector = self._engine.embedder.search_query(checks.text("query", query))
         with self._index() as index:
             rows = index.under(prefix)
             if filter:

@@ -5,11 +5,17 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import SecretStr
 
-from langchain_memento.errors import InvalidValueError, MementoError, ModelError, describe
+from langchain_memento.errors import (
+    InvalidValueError,
+    MementoError,
+    MissingExtraError,
+    ModelError,
+    describe,
+)
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -20,18 +26,21 @@ Note = Callable[[str], None]
 
 LOCAL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _LOCAL_MAX_TOKENS = 256
-_TIMEOUT_SECONDS = 300
+TIMEOUT_SECONDS = 300
 
 
 @dataclass(frozen=True)
 class Provider:
-    """A service with OpenAI's wire format. `families` are how its own models' names begin."""
+    """A service that hosts models. `families` are how its own models' names begin.
+
+    One that has only a `name` is loaded by LangChain, which finds its key and its address.
+    """
 
     name: str
-    key_variables: tuple[str, ...]
-    url_variables: tuple[str, ...]
-    url: str
-    default: str
+    key_variables: tuple[str, ...] = ()
+    url_variables: tuple[str, ...] = ()
+    url: str = ""
+    default: str = ""
     families: tuple[str, ...] = ()
 
     @property
@@ -49,7 +58,7 @@ PROVIDERS = OPENAI, KIMI, DOUBAO, OPENROUTER = (
         ("OPENAI_API_KEY",),
         ("OPENAI_BASE_URL", "OPENAI_API_BASE"),
         "https://api.openai.com/v1",
-        "gpt-4o-mini",
+        "gpt-6-luna",
         ("gpt-", "chatgpt-", "ft:", "o1", "o3", "o4"),
     ),
     Provider(
@@ -73,8 +82,19 @@ PROVIDERS = OPENAI, KIMI, DOUBAO, OPENROUTER = (
         ("OPENROUTER_API_KEY",),
         ("OPENROUTER_BASE_URL",),
         "https://openrouter.ai/api/v1",
-        "openai/gpt-4o-mini",
+        "openai/gpt-6-luna",
     ),
+)
+# The other prefixes that `init_chat_model` knows. They are listed here because LangChain is
+# optional, and a name that starts with one must never be sent to another provider.
+LANGCHAIN_PROVIDERS = frozenset(
+    {
+        *("anthropic", "anthropic_bedrock", "azure_ai", "azure_openai", "baseten", "bedrock"),
+        *("bedrock_converse", "bedrock_mantle_anthropic", "bedrock_mantle_openai", "cohere"),
+        *("deepseek", "fireworks", "google_anthropic_vertex", "google_genai", "google_vertexai"),
+        *("groq", "huggingface", "ibm", "langsmith", "litellm", "meta", "mistralai", "nvidia"),
+        *("ollama", "perplexity", "together", "upstage", "xai"),
+    }
 )
 _MAKERS = {"gpt-": "openai", "o1-": "openai", "claude-": "anthropic", "kimi-": "moonshotai"}
 _OPENROUTER_KEY = "sk-or-"
@@ -82,7 +102,7 @@ _OPENROUTER_KEY = "sk-or-"
 
 @dataclass(frozen=True)
 class Choice:
-    """A model, and where it runs: with no provider, on this machine."""
+    """A model, and where it runs. With no provider, it runs on this machine."""
 
     name: str
     provider: Provider | None = None
@@ -104,20 +124,43 @@ def load(
         note(f"Using {choice.name}, on this machine.")
         with failures(choice.name):
             return _local(choice.name, temperature, max_tokens)
-    from langchain_openai import ChatOpenAI
+    from langchain_memento.models import compatible
 
-    url = choice.provider.other_url or choice.provider.url
-    note(f"Using {choice.name}, at {url.rpartition('@')[2]}.")
+    provider = choice.provider
+    given = {"api_key": choice.key, "temperature": temperature, "max_tokens": max_tokens}
+    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    options["timeout"] = TIMEOUT_SECONDS
+    model: BaseChatModel
     with failures(choice.name):
-        return ChatOpenAI(
-            model=choice.name,
-            api_key=choice.key,
-            base_url=url,
-            temperature=temperature,
-            max_completion_tokens=max_tokens,
-            timeout=_TIMEOUT_SECONDS,
-            use_responses_api=False,
-        )
+        if provider in PROVIDERS:
+            url = provider.other_url or provider.url
+            note(f"Using {choice.name}, at {url.rpartition('@')[2]}.")
+            # For OpenAI's own models LangChain chooses the API, since some need the Responses API.
+            if provider is not OPENAI or _maker(choice.name) is not OPENAI:
+                options["use_responses_api"] = False
+            elif temperature is not None and choice.name == OPENAI.default:
+                options["reasoning_effort"] = "none"  # it takes a temperature only then
+            model = compatible.CompatibleChat(model=choice.name, base_url=url, **options)
+        else:
+            note(f"Using {choice.name}, from {provider.name}.")
+            with langchain_for(provider.name):
+                from langchain.chat_models import init_chat_model
+            model = init_chat_model(choice.name, model_provider=provider.name, **options)
+    if provider is not OPENAI:
+        compatible.withhold_openai_settings(model)
+    return model
+
+
+@contextmanager
+def langchain_for(provider: str) -> Iterator[None]:
+    """Names the extra to install when the block cannot import LangChain."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtraError(
+            f'{provider} needs the "agents" extra: pip install "langchain>=1.7,<2",'
+            ' or pip install ".[agents]" in a checkout of langchain-memento'
+        ) from error
 
 
 def _local(name: str, temperature: float | None, max_tokens: int | None) -> "BaseChatModel":
@@ -142,6 +185,10 @@ def choose(model: str | None, api_key: str | None, note: Note) -> Choice:
     head, _, rest = (model or "").partition(":")
     if head == "local":
         return Choice(rest or LOCAL_MODEL)
+    if head in LANGCHAIN_PROVIDERS:
+        if not rest:
+            raise InvalidValueError(f"name the model too, as in --model {head}:NAME")
+        return Choice(rest, Provider(head), _secret(head, api_key.strip()) if api_key else None)
     named = [provider for provider in PROVIDERS if provider.name == head]
     name = rest if named else model or ""
     if api_key:
@@ -165,13 +212,20 @@ def _maker(name: str) -> Provider | None:
 
 def _able(name: str) -> list[Provider]:
     """The providers that may serve a model, in order of preference."""
+    prefix, colon, _ = name.partition(":")
+    if colon and "/" not in prefix and not _maker(name) and not name.startswith("claude-"):
+        # It may be a tag, as in "llama3:8b", but only a server of the user's own has such names.
+        if own_servers := [provider for provider in PROVIDERS if provider.other_url]:
+            return own_servers
+        known = sorted(LANGCHAIN_PROVIDERS | {provider.name for provider in PROVIDERS})
+        raise InvalidValueError(f"there is no provider {prefix!r}; there are {', '.join(known)}")
     if "/" in name or name.startswith("claude-"):
         return [OPENROUTER, OPENAI] if OPENAI.other_url else [OPENROUTER]
     return [maker, OPENROUTER] if (maker := _maker(name)) else list(PROVIDERS)
 
 
 def _whose(key: str, name: str) -> Provider:
-    """A guess would hand the key to a stranger."""
+    """Returns the provider of a key. It never guesses, which could give the key to a stranger."""
     if key.startswith(_OPENROUTER_KEY):
         return OPENROUTER
     if provider := _maker(name) or (OPENAI if OPENAI.other_url else None):
@@ -183,10 +237,14 @@ def _whose(key: str, name: str) -> Provider:
 
 
 def hosted(provider: Provider, name: str, key: str, note: Note) -> Choice:
-    if not (key.isascii() and key.isprintable()):
-        raise InvalidValueError(f"the key for {provider.name} has a stray character; copy it again")
     name = _on_openrouter(name, note) if provider is OPENROUTER else name
-    return Choice(name or provider.default, provider, SecretStr(key))
+    return Choice(name or provider.default, provider, _secret(provider.name, key))
+
+
+def _secret(provider: str, key: str) -> SecretStr:
+    if not (key.isascii() and key.isprintable()):
+        raise InvalidValueError(f"the key for {provider} has a stray character; copy it again")
+    return SecretStr(key)
 
 
 def _on_openrouter(name: str, note: Note) -> str:

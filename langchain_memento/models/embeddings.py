@@ -2,10 +2,12 @@
 
 import functools
 import math
+import os
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 import numpy as np
 from langchain_core.embeddings import Embeddings
@@ -13,13 +15,15 @@ from numpy.typing import NDArray
 
 from langchain_memento import language
 from langchain_memento.concurrency import forks
-from langchain_memento.errors import InvalidTypeError, InvalidValueError, ModelError
+from langchain_memento.errors import InvalidTypeError, InvalidValueError, ModelError, describe
 from langchain_memento.models import onnx
+from langchain_memento.models.chat import OPENAI
 
 Vectors = NDArray[np.float32]
 
 DEFAULT_MODEL = onnx.DEFAULT_MODEL
 _BATCH = 512
+_BATCH_BYTES = 250_000  # OpenAI takes 300,000 tokens a request, and a token is at least a byte
 _CACHED_TEXTS = 2048
 _CHUNKS_IN_A_GIST = 8
 _SAME_MODEL_DISTANCE = 0.2  # a cosine of 0.98: room for rounding and other hardware
@@ -50,7 +54,8 @@ def _load(model_name: str) -> Callable[[list[str]], Vectors]:
         return fast.encode
     from sentence_transformers import SentenceTransformer
 
-    model, lock = SentenceTransformer(model_name), threading.Lock()
+    revision = onnx.DEFAULT_REVISION if model_name == DEFAULT_MODEL else None
+    model, lock = SentenceTransformer(model_name, revision=revision), threading.Lock()
 
     def encode(texts: list[str]) -> Vectors:
         with lock:  # its tokenizer is not safe to share between threads
@@ -62,7 +67,7 @@ def _load(model_name: str) -> Callable[[list[str]], Vectors]:
 class LocalEmbeddings(Embeddings):
     """A sentence-transformers model, by name or folder, loaded at first use.
 
-    With the extra `onnx`, the default model runs on ONNX Runtime, and gives the same vectors.
+    The default model runs on ONNX Runtime, which gives the same vectors without loading torch.
     """
 
     def __init__(self, model_name: str = DEFAULT_MODEL) -> None:
@@ -79,21 +84,40 @@ class LocalEmbeddings(Embeddings):
 
 @dataclass(frozen=True)
 class Signature:
-    """What a database notes about the model that made its vectors."""
+    """What a database notes about the model that made its vectors.
+
+    `service` tells where a model with OpenAI's wire format was called. Many hosts use the same
+    names, so the name alone does not say where a text may be sent.
+    """
 
     name: str
     width: int
     probe: list[float]
     unrelated: float
+    service: str | None = None
 
     def require(self, stored: "Signature") -> None:
-        """Refuse to mix models. Vectors decide, since two wrappers may name one model apart."""
+        """Refuses to mix models. It compares vectors, since one model can have several names."""
         if self.width != stored.width or math.dist(self.probe, stored.probe) > _SAME_MODEL_DISTANCE:
             raise InvalidValueError(
                 f"this memory was embedded with {stored.name} ({stored.width} dimensions), but"
                 f" {self.name} ({self.width} dimensions) gives other vectors; open it with the"
                 " first model, or re-embed it with Memento.reembed(location, embeddings)"
             )
+
+
+def service_at(provider: str, url: str) -> str:
+    """Names a provider and its host, without the key that a URL may hold."""
+    return f"{provider} at {urlsplit(url).netloc.rpartition('@')[2]}"
+
+
+def _service_of(model: Embeddings) -> str | None:
+    if not hasattr(model, "openai_api_base"):
+        return None
+    url = model.openai_api_base
+    if hasattr(model, "azure_endpoint"):
+        return service_at("azure_openai", str(model.azure_endpoint or url))
+    return service_at("openai", url or os.environ.get("OPENAI_BASE_URL") or OPENAI.url)
 
 
 def unit(vectors: Vectors) -> Vectors:
@@ -118,11 +142,25 @@ def _pieces(text: str) -> list[str]:
     return [text[start:end] for start, end in language.chunks(text)]
 
 
+def _batches(texts: list[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for text in texts:
+        length = len(text.encode())
+        if len(batch) == _BATCH or size + length > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+        batch.append(text)
+        size += length
+    if batch:
+        yield batch
+
+
 class Embedder(forks.Aware):
     """Checks, normalises and caches what a model returns.
 
-    Queries go through `embed_documents` too: a question is compared with stored questions,
-    so both must lie in one space, and a request's text is then embedded only once.
+    A question goes through `embed_documents` too. It is compared with stored questions, so both
+    must lie in one space, and a request's text is then embedded only once.
     """
 
     def __init__(self, embeddings: Embeddings | None) -> None:
@@ -151,6 +189,13 @@ class Embedder(forks.Aware):
         groups = [[pieces[i] for i in _spread(len(pieces))] for pieces in map(_pieces, texts)]
         return [gist(chunks) for chunks in self._grouped(groups)]
 
+    def search_query(self, text: str) -> Vectors:
+        """Returns the vector of a search among documents, which a model may embed differently."""
+        pieces = _pieces(text)
+        chosen = [pieces[i] for i in _spread(len(pieces))]
+        vectors = self._embed(chosen, lambda texts: list(map(self._model.embed_query, texts)))
+        return np.asarray(gist(vectors)[0])
+
     def signature(self, stored: Signature | None) -> Signature:
         """Measures the model. Against a `stored` signature, one sentence is enough."""
         (vectors,) = self._grouped([list(_UNRELATED[:1] if stored else _UNRELATED)])
@@ -160,7 +205,7 @@ class Embedder(forks.Aware):
             cosines = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]
             unrelated = float(np.clip(cosines.mean(), 0, 0.9))
         probe = vectors[0].astype(float).round(4).tolist()
-        return Signature(self.name, len(probe), probe, unrelated)
+        return Signature(self.name, len(probe), probe, unrelated, _service_of(self._model))
 
     def clear(self) -> None:
         with self._lock:
@@ -176,9 +221,9 @@ class Embedder(forks.Aware):
             known = {piece: self._cache[piece] for piece in wanted if piece in self._cache}
         # Texts of like length share a batch, which saves a local model most of its padding.
         missing = sorted((piece for piece in wanted if piece not in known), key=len)
-        for start in range(0, len(missing), _BATCH):
-            batch = missing[start : start + _BATCH]
-            known.update(zip(batch, map(np.copy, self._embed(batch)), strict=True))
+        for batch in _batches(missing):
+            vectors = self._embed(batch, self._model.embed_documents)
+            known.update(zip(batch, map(np.copy, vectors), strict=True))
         with self._lock:
             for piece in list(wanted)[-_CACHED_TEXTS:]:
                 self._cache[piece] = known[piece]
@@ -187,15 +232,12 @@ class Embedder(forks.Aware):
                 self._cache.popitem(last=False)
         return known
 
-    def _embed(self, texts: list[str]) -> Vectors:
+    def _embed(self, texts: list[str], call: Callable[[list[str]], list[list[float]]]) -> Vectors:
         try:
-            vectors = np.asarray(self._model.embed_documents(texts), np.float32)
+            vectors = np.asarray(call(texts), np.float32)
         except Exception as error:
-            # A provider's refusal may quote the key; the cause stays attached for debugging.
-            status = getattr(error, "status_code", None)
-            cause = f"HTTP {status}; check its key" if status in (401, 403) else error
             raise ModelError(
-                f"the embedding model {self.name} failed: {type(error).__name__}: {cause}"
+                f"the embedding model {self.name} failed: {describe(error)}"
             ) from error
         if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size:
             raise ModelError(f"{self.name} returned shape {vectors.shape} for {len(texts)} texts")

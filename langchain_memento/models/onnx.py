@@ -1,41 +1,81 @@
-"""The default embedding model through ONNX Runtime: the same vectors, without torch."""
+"""Runs models on ONNX Runtime, which starts far sooner than torch."""
 
-import importlib.util
 import logging
 import os
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 logger = logging.getLogger("langchain_memento")
 
+
+class Source(NamedTuple):
+    """A repository on the Hugging Face Hub, at a commit, so that its files never change."""
+
+    repository: str
+    revision: str
+
+
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 # The model's own export, then the same weights as exported for Transformers.js.
-_REPOSITORIES = (DEFAULT_MODEL, "Xenova/all-MiniLM-L6-v2")
+_SOURCES: Sequence[Source] = (
+    Source(DEFAULT_MODEL, DEFAULT_REVISION),
+    Source("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"),
+)
 _MOST_TOKENS = 256  # the model's max_seq_length
 _BATCH = 32
 
 
+def fetch(
+    sources: Sequence[Source], names: Sequence[str] = ("onnx/model.onnx", "tokenizer.json")
+) -> list[Path] | None:
+    """Returns the named files of the first source that has them all, or `None` if none has.
+
+    A source that is already in the local cache is preferred, and then no request is made.
+    """
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
+
+    for cached, (repository, revision) in product((True, False), sources):
+        try:
+            return [
+                Path(hf_hub_download(repository, name, revision=revision, local_files_only=cached))
+                for name in names
+            ]
+        except (EntryNotFoundError, HfHubHTTPError) as error:
+            logger.debug("no files from %s: %s", repository, error)
+    return None
+
+
+def session(weights: Path) -> Any:
+    """Returns an `InferenceSession` that sends no telemetry, and is safe across forks."""
+    # Official builds report to Microsoft unless this is set before they load.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # Its own pool of threads would hang a forked worker, so callers bring their own threads.
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+
+
 class OnnxModel:
-    """Safe across threads and forks."""
+    """The default embedding model. It is safe across threads and forks."""
 
     def __init__(self, weights: Path, tokenizer: Path) -> None:
-        # Official builds report to Microsoft unless this is set before they load.
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
         from tokenizers import Tokenizer
 
-        onnxruntime.disable_telemetry_events()
         self._tokenizer = Tokenizer.from_file(str(tokenizer))
         self._tokenizer.enable_truncation(_MOST_TOKENS)
         self._tokenizer.no_padding()
-        options = onnxruntime.SessionOptions()
-        # Its own pool of threads would hang a forked worker, so `encode` brings the threads.
-        options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        self._session = session(weights)
 
     def encode(self, texts: list[str]) -> NDArray[np.float32]:
         """Unit vectors. Texts of one length share a batch, so that nothing is padded."""
@@ -69,21 +109,8 @@ def _threads() -> int:
 
 
 def load() -> OnnxModel | None:
-    """`None` without the extra, or where the weights are neither cached nor on the hub."""
-    if importlib.util.find_spec("onnxruntime") is None:
-        return None
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
-
-    for cached, repository in product((True, False), _REPOSITORIES):
-        try:
-            weights, tokenizer = (
-                Path(hf_hub_download(repository, name, local_files_only=cached))
-                for name in ("onnx/model.onnx", "tokenizer.json")
-            )
-        except (EntryNotFoundError, HfHubHTTPError) as error:
-            logger.debug("no ONNX weights from %s: %s", repository, error)
-        else:
-            return OnnxModel(weights, tokenizer)
+    """Returns the default model, or `None` if its weights are neither cached nor on the hub."""
+    if files := fetch(_SOURCES):
+        return OnnxModel(*files)
     logger.warning("the ONNX weights of %s cannot be had, so it runs on torch", DEFAULT_MODEL)
     return None

@@ -10,7 +10,7 @@ from langchain_memento.arguments.location import file_path
 from langchain_memento.engine.topic import Topic
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.index.indexes import remove_saved
-from langchain_memento.models.embeddings import Embedder
+from langchain_memento.models.embeddings import Embedder, Signature
 from langchain_memento.results import Scope
 from langchain_memento.store.database import is_postgres
 from langchain_memento.store.postgres import address
@@ -20,15 +20,15 @@ from langchain_memento.store.transaction import Transaction
 from langchain_memento.writing.embedding import embed
 
 
-def stored_model(location: str) -> str | None:
-    """Returns the name of the model that made the database's vectors, if it has any."""
+def stored_model(location: str) -> Signature | None:
+    """Returns what the database notes about the model that made its vectors, if it has any."""
     with closing(Store(location)) as store, store.read() as snapshot:
         model = snapshot.setting("embedder")
-    return model["name"] if model else None
+    return Signature(**model) if model else None
 
 
 def reembed(location: str | os.PathLike[str], embeddings: Embeddings | None) -> None:
-    """One transaction, so a failure leaves the file on its old model."""
+    """Uses one transaction, so that a failure leaves the database on its old model."""
     embedder = Embedder(embeddings)
     if not is_postgres(location) and not os.path.isfile(file_path(location) or ""):
         raise InvalidValueError(f"there is no database at {address.shown(location)} to re-embed")

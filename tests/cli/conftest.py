@@ -28,7 +28,13 @@ class Ran:
 def _a_new_users_shell(tmp_path, monkeypatch):
     """An empty folder, and no key: no test can reach a provider."""
     monkeypatch.chdir(tmp_path)
-    ours = ("MEMENTO_", "MOONSHOT_", *(f"{one.name.upper()}_" for one in PROVIDERS))
+    ours = (
+        "MEMENTO_",
+        "MOONSHOT_",
+        "AZURE_",
+        "LANGSMITH_",
+        *(f"{one.name.upper()}_" for one in PROVIDERS),
+    )
     kept = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
     with mock.patch.dict(os.environ, kept, clear=True):
         yield

@@ -23,10 +23,10 @@ def chosen(model=None, api_key=None, keys=""):
 @pytest.mark.parametrize(
     ("keys", "model", "expected"),
     [
-        ("OPENAI KIMI DOUBAO OPENROUTER", None, ("openai", "gpt-4o-mini", "OPENAI")),
+        ("OPENAI KIMI DOUBAO OPENROUTER", None, ("openai", "gpt-6-luna", "OPENAI")),
         ("MOONSHOT DOUBAO OPENROUTER", None, ("kimi", "kimi-k2.6", "MOONSHOT")),
         ("DOUBAO OPENROUTER", None, ("doubao", "doubao-seed-1-8-251228", "DOUBAO")),
-        ("OPENROUTER", None, ("openrouter", "openai/gpt-4o-mini", "OPENROUTER")),
+        ("OPENROUTER", None, ("openrouter", "openai/gpt-6-luna", "OPENROUTER")),
         ("OPENAI KIMI", "moonshot-v1-8k", ("kimi", "moonshot-v1-8k", "KIMI")),
         ("OPENAI DOUBAO", "ep-2026-x", ("doubao", "ep-2026-x", "DOUBAO")),
         ("OPENAI DOUBAO", "doubao:glm-4", ("doubao", "glm-4", "DOUBAO")),
@@ -53,7 +53,7 @@ def test_openrouter_gets_its_own_ids(model, id, capsys):
 
 
 def test_an_unknown_name_falls_back_and_says_so_and_the_variable_overrides(capsys):
-    assert chosen("mystery", keys="OPENROUTER")[1] == "openai/gpt-4o-mini"
+    assert chosen("mystery", keys="OPENROUTER")[1] == "openai/gpt-6-luna"
     assert "falls back" in capsys.readouterr().err
     os.environ["OPENROUTER_MODEL"] = "z/z"
     assert chosen("gpt-4o")[1] == "z/z"
@@ -73,7 +73,7 @@ def test_a_hosted_model_without_its_key_lists_the_keys_that_would_do():
 def test_a_key_on_the_command_line_is_never_sent_on_a_guess():
     assert chosen("kimi-k2.6", "given", keys="OPENAI KIMI") == ("kimi", "kimi-k2.6", "given")
     assert chosen("gpt-4o", "sk-or-1") == ("openrouter", "openai/gpt-4o", "sk-or-1")
-    assert chosen("openai", "given") == ("openai", "gpt-4o-mini", "given")
+    assert chosen("openai", "given") == ("openai", "gpt-6-luna", "given")
     for model in (None, "claude-3-haiku"):
         with pytest.raises(MementoError, match="whose key"):
             choose(model, "sk-1")

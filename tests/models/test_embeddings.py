@@ -1,12 +1,14 @@
 import math
+import re
 import subprocess
 import sys
 
+import huggingface_hub
 import numpy as np
 import pytest
 from langchain_huggingface import HuggingFaceEmbeddings
 
-from langchain_memento import LocalEmbeddings, Memento, MementoError
+from langchain_memento import LocalEmbeddings, Memento, MementoError, MementoStore
 from langchain_memento.models import onnx
 from tests.doubles import ToyEmbeddings
 
@@ -103,10 +105,29 @@ else:
     assert subprocess.check_output([sys.executable, "-c", script], timeout=60) == b"0 False 1\n"
 
 
-def test_without_the_extra_or_its_weights_the_model_is_left_to_torch(monkeypatch, caplog):
-    monkeypatch.setattr(onnx, "_REPOSITORIES", ())
+def test_without_its_weights_the_model_is_left_to_torch(monkeypatch, caplog):
+    monkeypatch.setattr(onnx, "_SOURCES", ())
     assert onnx.load() is None
     assert "runs on torch" in caplog.text
-    monkeypatch.undo()
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    assert onnx.load() is None
+
+
+def test_the_weights_do_not_follow_the_repositorys_main_branch(monkeypatch):
+    revisions, download = [], huggingface_hub.hf_hub_download
+
+    def noted(*arguments, **options):
+        revisions.append(options.get("revision") or "main")
+        return download(*arguments, **options)
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", noted)
+    assert onnx.load()
+    assert revisions
+    assert all(re.fullmatch("[0-9a-f]{40}", revision) for revision in revisions)
+
+
+def test_a_store_embeds_its_search_as_a_query(memory, toy):
+    store = MementoStore(memory)
+    store.put(("notes",), "cats", {"text": "cats purr"})
+    store.put(("notes",), "dogs", {"text": "dogs bark"})
+    toy.embed_documents = ToyEmbeddings().embed_documents
+    toy.embed_query = lambda text: ToyEmbeddings().embed_query(text.replace("puppies", "dogs"))
+    assert store.search(("notes",), query="puppies")[0].key == "dogs"

@@ -90,7 +90,7 @@ def test_the_users_tools_are_called_and_their_steps_recorded(memento, hosted, wr
     write("bank_tools.py", TOOLS)
     hosted.replies = [("fee", {"kind": "wire"}), "It is $8."]
     answer = memento("chat", "--tools", "bank_tools:TOOLS", "--task", FEE, "--json").json
-    assert (answer["answer"], hosted.chats[1][-1]["content"]) == ("It is $8.", "wire: $8")
+    assert (answer["answer"], hosted.chats[1][-1]["output"]) == ("It is $8.", "wire: $8")
     with Memento("memento.db") as memory:
         assert memory.get(answer["case_id"]).steps[0]["tool"] == "fee"
     for wrong in ("bank_tools", "bank_tools:nothing", "bank_tools:NUMBER", "nowhere:TOOLS"):
