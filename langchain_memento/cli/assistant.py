@@ -11,6 +11,9 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from langchain_memento.arguments import checks
 from langchain_memento.errors import InvalidValueError, ModelError
+from langchain_memento.integrations.calls import endings
+from langchain_memento.integrations.calls.messages import text as text_of
+from langchain_memento.integrations.calls.messages import without_thinking
 from langchain_memento.memento import Memento
 from langchain_memento.models.chat import failures
 from langchain_memento.results import Context, Recalled
@@ -55,17 +58,23 @@ class Assistant:
         asked = f"{context.text}\n\n{question}" if context and context.text else question
         window: list[BaseMessage] = context.messages if context else []
         messages = [SystemMessage(self.system), *window, HumanMessage(asked)]
-        text = ""
+        text, unfinished = "", None
         with failures("the model"):
             for chunk in self.model.stream(messages) if show else [self.model.invoke(messages)]:
-                text += chunk.text
+                text += chunk.text if show else text_of(chunk)
+                unfinished = unfinished or endings.unfinished(chunk.response_metadata)
                 if show:
                     show(chunk.text)
-        if not (text := text.strip()):
+        if not (text := without_thinking(text).strip()):
             raise ModelError("the model gave no answer; if it thinks first, raise --max-tokens")
+        text, metadata = endings.marked(text, unfinished)
+        if show and unfinished:
+            show(f" {endings.MARK}")
         if self.memory is None:
             return Answer(text, None, [], [])
-        case_id = self.memory.record(question, text, session_id=self.session, context=context)
+        case_id = self.memory.record(
+            question, text, session_id=self.session, context=context, metadata=metadata
+        )
         return Answer(text, case_id, [], [])
 
     def _act(self, question: str, show: Callable[[str], None] | None) -> Answer:
@@ -81,7 +90,9 @@ class Assistant:
                 {"messages": [HumanMessage(question)]},
                 {"configurable": {"session_id": self.session}, "recursion_limit": _AGENT_STEPS},
             )
-        text = str(result["messages"][-1].text)
+        last = result["messages"][-1]
+        unfinished = endings.unfinished(last.response_metadata)
+        text, _ = endings.marked(without_thinking(text_of(last)), unfinished)
         if show:
             show(text)
         calls = [call for one in result["messages"] for call in getattr(one, "tool_calls", ())]

@@ -1,9 +1,11 @@
 """The adapter for classic chains and `AgentExecutor`."""
 
 import asyncio
+from contextvars import ContextVar
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
+from langchain_core.tracers.context import register_configure_hook
 
 from langchain_memento.arguments.defaults import (
     DEFAULT_K,
@@ -11,8 +13,15 @@ from langchain_memento.arguments.defaults import (
     DEFAULT_MIN_CONFIDENCE,
 )
 from langchain_memento.errors import InvalidValueError, MissingExtraError
-from langchain_memento.integrations.calls import access, frames, identity, values
-from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy
+from langchain_memento.integrations.calls import (
+    access,
+    endings,
+    frames,
+    identity,
+    placement,
+    values,
+)
+from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy, Reply
 from langchain_memento.integrations.calls.identity import ID_KEYS
 from langchain_memento.memento import Memento
 
@@ -32,6 +41,10 @@ except ImportError as error:
 # What classic chains add to their own inputs and outputs.
 _NOT_QUESTIONS = (*ID_KEYS, "stop", "agent_scratchpad", "intermediate_steps", "input_documents")
 _NOT_ANSWERS = ("source_documents", "generated_question", "intermediate_steps", "full_generation")
+
+# A memory cannot add a callback to its chain's run, but LangChain gives each run the one held here.
+_LAST_REPLY: ContextVar[endings.LastReply | None] = ContextVar("memento_last_reply", default=None)
+register_configure_hook(_LAST_REPLY, inheritable=True)
 
 
 class _CaseId(str):
@@ -74,9 +87,11 @@ class MementoMemory(BaseMemory):
         return [self.memory_key]
 
     def load_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        _LAST_REPLY.set(endings.LastReply())
         return self._load(inputs, *self._caller())
 
     async def aload_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        _LAST_REPLY.set(endings.LastReply())
         return await asyncio.to_thread(self._load, inputs, *self._caller())
 
     def _caller(self) -> tuple[Chain | None, RunnableConfig | None]:
@@ -97,6 +112,8 @@ class MementoMemory(BaseMemory):
                 )
         if all(key in ID_KEYS for key in inputs):  # no question: the caller wants the history
             return {self.memory_key: self._window(self._ids(inputs, config))}
+        # The chain goes on with this dict, and no provider's client can send half a character.
+        inputs.update({key: placement.mended(value) for key, value in inputs.items()})
         call = self._begin(inputs, config)
         case_id = _CaseId(call.case_id)
         case_id.call, case_id.config = call, config
@@ -119,11 +136,11 @@ class MementoMemory(BaseMemory):
 
     def save_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
         call, config = self._resume(inputs)
-        _hand_back(inputs, call, call.finish(*self._answer(outputs), config))
+        _hand_back(inputs, call, call.finish(self._reply(outputs), config))
 
     async def asave_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
         call, config = await asyncio.to_thread(self._resume, inputs)
-        _hand_back(inputs, call, await call.afinish(*self._answer(outputs), config))
+        _hand_back(inputs, call, await call.afinish(self._reply(outputs), config))
 
     def _resume(self, inputs: dict[str, Any]) -> tuple[Call, RunnableConfig | None]:
         case_id = inputs.get("case_id")
@@ -132,14 +149,16 @@ class MementoMemory(BaseMemory):
             return call, case_id.config
         return self._begin(inputs, None), None
 
-    def _answer(self, outputs: dict[str, Any]) -> tuple[str, list[Any]]:
+    def _reply(self, outputs: dict[str, Any]) -> Reply:
+        last = _LAST_REPLY.get()
+        _LAST_REPLY.set(None)
         answer = values.pick(outputs, self.output_key, "output_key", _NOT_ANSWERS)
         steps = [
             values.step(action.tool, action.tool_input)
             for action, _ in outputs.get("intermediate_steps", ())
             if hasattr(action, "tool")
         ]
-        return values.answer_text(answer), steps
+        return Reply(values.answer_text(answer), steps, last.unfinished if last else None)
 
     def clear(self, *, user_id: str | None = None, session_id: str | None = None) -> None:
         """Empty one session's window. What was learnt stays."""

@@ -15,8 +15,8 @@ from langchain_memento.arguments.defaults import (
     DEFAULT_MIN_CONFIDENCE,
 )
 from langchain_memento.errors import MissingExtraError
-from langchain_memento.integrations.calls import identity, placement, values
-from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy
+from langchain_memento.integrations.calls import endings, identity, messages, placement, values
+from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy, Reply
 from langchain_memento.memento import Memento
 from langchain_memento.results import Receipt
 
@@ -110,25 +110,25 @@ class MementoMiddleware(AgentMiddleware[_State, Any, Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ExtendedModelResponse[Any]:
-        run, messages = self._recall(request)
-        return _noted(run, request, handler(request.override(messages=messages)))
+        run, filled = self._recall(request)
+        return _noted(run, request, handler(request.override(messages=filled)))
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ExtendedModelResponse[Any]:
-        run, messages = await asyncio.to_thread(self._recall, request)
-        return _noted(run, request, await handler(request.override(messages=messages)))
+        run, filled = await asyncio.to_thread(self._recall, request)
+        return _noted(run, request, await handler(request.override(messages=filled)))
 
     def after_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
-        call, answer, steps = self._ending(state)
-        case_id = call.case_id if call and call.finish(answer, steps) else None
+        call, reply = self._ending(state)
+        case_id = call.case_id if call and call.finish(reply) else None
         return {"case_id": case_id, "memento_run": None}
 
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
-        call, answer, steps = await asyncio.to_thread(self._ending, state)
-        case_id = call.case_id if call and await call.afinish(answer, steps) else None
+        call, reply = await asyncio.to_thread(self._ending, state)
+        case_id = call.case_id if call and await call.afinish(reply) else None
         return {"case_id": case_id, "memento_run": None}
 
     def _call(self, run: _Run) -> Call:
@@ -157,25 +157,25 @@ class MementoMiddleware(AgentMiddleware[_State, Any, Any]):
             cast(list[AnyMessage], filled),
         )
 
-    def _ending(self, state: _State) -> tuple[Call | None, str, list[dict[str, Any]]]:
+    def _ending(self, state: _State) -> tuple[Call | None, Reply]:
         run = state.get("memento_run")
-        if run and run.get("final") and (ending := _answer(run, state)):
+        if run and run.get("final") and (reply := _answer(run, state)):
             call = replace(self._call(run), question=run["question"], receipt=_receipt(run))
-            return call, *ending
-        return None, "", []
+            return call, reply
+        return None, Reply("", [])
 
 
 def _receipt(run: _Run) -> Receipt | None:
     return Receipt.from_json(run["shown"]) if "shown" in run else None
 
 
-def _asked(run: _Run, messages: Sequence[BaseMessage]) -> _Run | None:
-    """The run with its question, taken at the first model call so that it is redacted."""
-    at = placement.last_human(messages)
-    if at is None or placement.is_summary(messages[at]) or not messages[at].text.strip():
+def _asked(run: _Run, given: Sequence[BaseMessage]) -> _Run | None:
+    """Returns the run with its question, which other middleware has redacted by now."""
+    at = messages.question_at(given)
+    if at is None or not (question := values.question_text(given[at])):
         return None
-    history = any(isinstance(m, AIMessage) or placement.is_summary(m) for m in messages[:at])
-    return run | {"question": str(messages[at].text), "window": not history, "steps": []}
+    history = any(isinstance(m, AIMessage) or messages.is_summary(m) for m in given[:at])
+    return run | {"question": question, "window": not history, "steps": []}
 
 
 def _noted(
@@ -207,10 +207,10 @@ def _reply(response: ModelResponse[Any]) -> AIMessage | None:
 
 def _since_reply(run: _Run, state: _State) -> list[AnyMessage]:
     """The model's last message and all that followed it. Empty if the model did not write it."""
-    messages = state["messages"]
-    for at in reversed(range(len(messages))):
-        if messages[at].id == run.get("reply"):
-            return messages[at:]
+    thread = state["messages"]
+    for at in reversed(range(len(thread))):
+        if thread[at].id == run.get("reply"):
+            return thread[at:]
     return []
 
 
@@ -219,14 +219,15 @@ def _steps(run: _Run, state: _State) -> list[dict[str, Any]]:
     return run["steps"] + values.steps_in(_since_reply(run, state), edits)
 
 
-def _answer(run: _Run, state: _State) -> tuple[str, list[dict[str, Any]]] | None:
+def _answer(run: _Run, state: _State) -> Reply | None:
     """The answer and its steps, unless a call limit or a failure had the last word."""
     ending = _since_reply(run, state)
     results = ending[1:]
     if not ending or not all(isinstance(m, ToolMessage) and m.status != "error" for m in results):
         return None
     if not results:
-        return str(ending[0].text), run["steps"]
+        unfinished = endings.unfinished(ending[0].response_metadata)
+        return Reply(values.answer_text(ending[0]), run["steps"], unfinished)
     if (structured := state.get("structured_response")) is not None:
-        return values.answer_text(to_jsonable_python(structured)), run["steps"]
-    return "\n".join(message.text for message in results), _steps(run, state)
+        return Reply(values.answer_text(to_jsonable_python(structured)), run["steps"])
+    return Reply("\n".join(map(values.answer_text, results)), _steps(run, state))

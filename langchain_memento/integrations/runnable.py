@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
+from langchain_core.callbacks import BaseCallbackManager
 from langchain_core.messages import AIMessage, BaseMessageChunk
 from langchain_core.output_parsers import BaseCumulativeTransformOutputParser, ListOutputParser
 from langchain_core.runnables import AddableDict, Runnable, RunnableConfig
@@ -16,8 +17,8 @@ from langchain_memento.arguments.defaults import (
     DEFAULT_MIN_CONFIDENCE,
 )
 from langchain_memento.errors import InvalidTypeError, InvalidValueError
-from langchain_memento.integrations.calls import identity, placement, values
-from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy
+from langchain_memento.integrations.calls import endings, identity, messages, placement, values
+from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy, Reply
 from langchain_memento.integrations.calls.identity import ID_KEYS
 from langchain_memento.integrations.calls.placement import FindQuestion, InKeys, InMessages
 from langchain_memento.memento import Memento
@@ -47,7 +48,7 @@ def with_memento(
     `user_id`, `session_id` and `case_id` come from `configurable`.
 
     Args:
-        query: For a model: finds the question in its messages. By default, the last human one.
+        query: For a model: finds the question in its messages. By default, the user's last.
         input_key: For a chain: the input that holds the question, if several could.
         output_key: The output that holds the answer, if the result is a dict.
         context_key: For a chain: the input that gets the recalled text.
@@ -98,9 +99,9 @@ class _WithMemento(Runnable[Any, Output]):
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Output:
         def run(input: Any, run_manager: object, config: RunnableConfig) -> Output:
-            call, filled = self._begin(input, config)
+            call, filled, last = self._begin(input, config)
             output = self._runnable.invoke(filled, config, **kwargs)
-            call.finish(*self._answer(filled, output), config)
+            call.finish(self._reply(filled, output, last), config)
             return output
 
         return self._call_with_config(run, input, config)
@@ -109,9 +110,9 @@ class _WithMemento(Runnable[Any, Output]):
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Output:
         async def run(input: Any, run_manager: object, config: RunnableConfig) -> Output:
-            call, filled = await asyncio.to_thread(self._begin, input, config)
+            call, filled, last = await asyncio.to_thread(self._begin, input, config)
             output = await self._runnable.ainvoke(filled, config, **kwargs)
-            await call.afinish(*self._answer(filled, output), config)
+            await call.afinish(self._reply(filled, output, last), config)
             return output
 
         return await self._acall_with_config(run, input, config)
@@ -121,12 +122,12 @@ class _WithMemento(Runnable[Any, Output]):
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Iterator[Output]:
         def run(_: object, run_manager: object, config: RunnableConfig) -> Iterator[Output]:
-            call, filled = self._begin(input, config)
+            call, filled, last = self._begin(input, config)
             output = None
             for chunk in self._runnable.stream(filled, config, **kwargs):
                 output = _joined(output, chunk, self._streams_items)
                 yield chunk
-            call.finish(*self._answer(filled, output), config)
+            call.finish(self._reply(filled, output, last), config)
 
         return self._transform_stream_with_config(iter([input]), run, config)
 
@@ -139,12 +140,12 @@ class _WithMemento(Runnable[Any, Output]):
         async def run(
             _: object, run_manager: object, config: RunnableConfig
         ) -> AsyncIterator[Output]:
-            call, filled = await asyncio.to_thread(self._begin, input, config)
+            call, filled, last = await asyncio.to_thread(self._begin, input, config)
             output = None
             async for chunk in self._runnable.astream(filled, config, **kwargs):
                 output = _joined(output, chunk, self._streams_items)
                 yield chunk
-            await call.afinish(*self._answer(filled, output), config)
+            await call.afinish(self._reply(filled, output, last), config)
 
         return self._atransform_stream_with_config(inputs(), run, config)
 
@@ -156,7 +157,7 @@ class _WithMemento(Runnable[Any, Output]):
     ) -> list[Output]:
         return await super().abatch(inputs, _one_id_each(config, len(inputs)), **kwargs)
 
-    def _begin(self, input: Any, config: RunnableConfig) -> tuple[Call, Any]:
+    def _begin(self, input: Any, config: RunnableConfig) -> tuple[Call, Any, endings.LastReply]:
         ids = identity.ids_in(config)
         for key in ID_KEYS if isinstance(input, Mapping) else ():
             if key in input and key not in ids:  # a prompt would drop it without a word
@@ -164,16 +165,19 @@ class _WithMemento(Runnable[Any, Output]):
                     f'pass {key} as config={{"configurable": {{"{key}": ...}}}}, not as an input'
                 )
         call = self._policy.claim(ids).recalled(self._place.question(input), config)
-        return call, self._place.fill(input, call.context)
+        last, callbacks = endings.LastReply(), config["callbacks"]
+        assert isinstance(callbacks, BaseCallbackManager)  # this run's own, for its children
+        callbacks.add_handler(last)
+        return call, self._place.fill(input, call.context), last
 
-    def _answer(self, filled: Any, output: object) -> tuple[str, list[Any]]:
-        """The answer, and the tool calls made since the question."""
+    def _reply(self, filled: Any, output: object, last: endings.LastReply) -> Reply:
+        """Returns the answer, with the tool calls made since the question."""
         if isinstance(output, Mapping):
             output = self._answer_in(output, filled)
         if isinstance(output, AIMessage) and output.tool_calls:
-            return "", []  # not an answer yet: the caller runs the tools and calls again
-        since = filled[placement.last_human(filled) :] if isinstance(filled, list) else []
-        return values.answer_text(output), values.steps_in(since)
+            return Reply("", [])  # not an answer yet: the caller runs the tools and calls again
+        since = filled[messages.question_at(filled) :] if isinstance(filled, list) else []
+        return Reply(values.answer_text(output), values.steps_in(since), last.unfinished)
 
     def _answer_in(self, output: Mapping[str, Any], filled: Any) -> Any:
         if self._output_key:

@@ -132,3 +132,12 @@ def test_hosted_embeddings_have_a_timeout_and_stay_under_the_token_limit(hosted)
             {"text": "".join(chr(0x4E00 + n * 7 + i) for i in range(600))} for n in range(200)
         )
     assert {headers["x-stainless-read-timeout"] for _, headers, _ in hosted.requests} == {"60.0"}
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_the_command_stores_no_thinking_and_marks_a_cut_off_reply(memento, hosted, flags):
+    hosted.replies, hosted.finish_reason = ["<think>Hmm.</think> First open"], "length"
+    assert "First open [This reply was cut off.]" in memento("chat", "--task", "How?", *flags).out
+    with Memento("memento.db") as memory:
+        (case,) = memory.records(kind="case")
+    assert case.output == "First open [This reply was cut off.]"

@@ -228,9 +228,8 @@ def test_a_run_that_was_cut_short_is_no_answer(memory, model, stop, order):
     assert memory.stats().cases == 1
 
 
-def test_a_run_with_no_text_to_ask_goes_without_memory(memory, model):
-    picture = [{"type": "image", "base64": "AAAA", "mime_type": "image/png"}]
-    result = agent(model, memory).invoke(ask(picture))
+def test_a_run_with_nothing_to_ask_goes_without_memory(memory, model):
+    result = agent(model, memory).invoke(ask(" "))
     assert (result["messages"][-1].text, result["case_id"]) == ("Call us.", None)
 
 

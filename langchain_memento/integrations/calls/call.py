@@ -18,7 +18,7 @@ from langchain_memento.arguments.defaults import (
     DEFAULT_MIN_CONFIDENCE,
 )
 from langchain_memento.errors import ErasedError, InvalidTypeError, InvalidValueError, NotFoundError
-from langchain_memento.integrations.calls import identity, tracing
+from langchain_memento.integrations.calls import endings, identity, tracing
 from langchain_memento.memento import Memento
 from langchain_memento.results import Context, Receipt
 
@@ -34,6 +34,15 @@ class Exchange:
     input: str
     output: str
     steps: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Reply:
+    """An answer to record. `unfinished` says why the model stopped early, if it did."""
+
+    text: str
+    steps: list[Any]
+    unfinished: str | None = None
 
 
 Judge = Callable[[Exchange], float | Awaitable[float | None] | None]
@@ -123,43 +132,45 @@ class Call:
     context: Context = NOTHING
     receipt: Receipt | None = None
 
-    def recalled(self, question: str, config: RunnableConfig | None = None) -> "Call":
+    def recalled(self, question: str | None, config: RunnableConfig | None = None) -> "Call":
+        if question is None:
+            return replace(self, view=None)
         view, session = self.view, self.session_id
         if view and (context := self.policy.context(view, question, session, config)):
             return replace(self, question=question, context=context, receipt=context.receipt)
         return replace(self, view=None)
 
-    def finish(self, answer: str, steps: list[Any], config: RunnableConfig | None = None) -> bool:
-        """Record the exchange and have it judged. Returns whether it was recorded."""
-        recorded = self._record(answer, steps)
-        if recorded and self.policy.judge:
+    def finish(self, reply: Reply, config: RunnableConfig | None = None) -> bool:
+        """Records the exchange, and has a whole answer judged. Returns whether it was recorded."""
+        recorded = self._record(reply)
+        if recorded and self.policy.judge and not reply.unfinished:
             with self.policy.guarded("the judge"):
-                self._rate(self._judge().invoke(self._exchange(answer, steps), _quiet(config)))
+                self._rate(self._judge().invoke(self._exchange(reply), _quiet(config)))
         return recorded
 
-    async def afinish(
-        self, answer: str, steps: list[Any], config: RunnableConfig | None = None
-    ) -> bool:
-        recorded = await asyncio.to_thread(self._record, answer, steps)
-        if recorded and self.policy.judge:
+    async def afinish(self, reply: Reply, config: RunnableConfig | None = None) -> bool:
+        recorded = await asyncio.to_thread(self._record, reply)
+        if recorded and self.policy.judge and not reply.unfinished:
             with self.policy.guarded("the judge"):
-                reward = await self._judge().ainvoke(self._exchange(answer, steps), _quiet(config))
+                reward = await self._judge().ainvoke(self._exchange(reply), _quiet(config))
                 await asyncio.to_thread(self._rate, reward)
         return recorded
 
-    def _record(self, answer: str, steps: list[Any]) -> bool:
+    def _record(self, reply: Reply) -> bool:
         if self.view is None:
             return False
-        if not answer.strip():
+        if not reply.text.strip():
             logger.info("case %s was not recorded: the answer holds no text", self.case_id)
             return False
+        answer, metadata = endings.marked(reply.text, reply.unfinished)
         with self.policy.guarded("recording"):
             try:
                 self.view.record(
                     self.question,
                     answer,
                     session_id=self.session_id,
-                    steps=steps,
+                    steps=reply.steps,
+                    metadata=metadata,
                     context=self.receipt,
                     id=self.case_id,
                 )
@@ -168,8 +179,8 @@ class Call:
                 logger.info("case %s was not recorded: its user was erased meanwhile", self.case_id)
         return False
 
-    def _exchange(self, answer: str, steps: list[Any]) -> Exchange:
-        return Exchange(self.question, answer, copy.deepcopy(steps))
+    def _exchange(self, reply: Reply) -> Exchange:
+        return Exchange(self.question, reply.text, copy.deepcopy(reply.steps))
 
     def _judge(self) -> Runnable[Exchange, Any]:
         assert self.policy.judge

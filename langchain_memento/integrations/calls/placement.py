@@ -24,8 +24,9 @@ from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.runnables.configurable import DynamicRunnable
 from langchain_core.runnables.passthrough import RunnableAssign
 
+from langchain_memento.arguments import checks
 from langchain_memento.errors import InvalidTypeError, InvalidValueError
-from langchain_memento.integrations.calls import values
+from langchain_memento.integrations.calls import endings, messages, values
 from langchain_memento.integrations.calls.identity import ID_KEYS
 from langchain_memento.results import Context
 
@@ -34,53 +35,59 @@ FindQuestion = Callable[[list[BaseMessage]], str]
 
 @dataclass(frozen=True)
 class InMessages:
-    """For a model. Recalled text joins the last human message, where it has no authority."""
+    """Serves a model. Recalled text joins the user's message, where it has no authority."""
 
     query: FindQuestion | None
 
-    def question(self, input: object) -> str:
-        messages = _messages(input)
-        at = last_human(messages)
-        if at is None:
+    def question(self, input: object) -> str | None:
+        """Returns `None` when the model is to answer something that the user did not write."""
+        given = _messages(input)
+        if not any(isinstance(message, HumanMessage) for message in given):
             raise InvalidValueError("the messages hold no human message, so there is no question")
-        return values.question_text(self.query(messages) if self.query else messages[at])
+        at = messages.question_at(given)
+        if at is None:
+            return None
+        asked = self.query(given) if self.query else given[at]
+        if isinstance(asked, str):
+            asked = messages.question(given[at], asked)
+        return values.question_text(asked)
 
     def fill(self, input: object, context: Context) -> list[BaseMessage]:
         return with_context(_messages(input), context, add_window=True)
 
 
 def with_context(
-    messages: Sequence[BaseMessage], context: Context, *, add_window: bool
+    given: Sequence[BaseMessage], context: Context, *, add_window: bool
 ) -> list[BaseMessage]:
-    """A copy of the messages, with the window before the last human one and recalled text in it."""
-    at = last_human(messages)
+    """Returns a copy of the messages, with recalled text in the question and the window before it.
+
+    A summary that has replaced the question stands in for it.
+    """
+    sent = list(map(messages.mended, given))
+    at = messages.question_at(sent)
     if at is None:
-        return list(messages)
-    asked = messages[at]
-    if context.text:
-        joined = (
-            f"{context.text}\n\n{asked.content}"
-            if isinstance(asked.content, str)
-            else [{"type": "text", "text": context.text}, *asked.content]
-        )
-        asked = asked.model_copy(update={"content": joined})
-    earlier, has_window = _corrected(messages[:at], context)
+        at = max((at for at, one in enumerate(sent) if messages.is_summary(one)), default=None)
+    if at is None:
+        return sent
+    earlier, has_window = _corrected(sent[:at], context)
     window = context.messages if add_window and not has_window else []
-    return [*earlier, *window, asked, *messages[at + 1 :]]
+    return [*earlier, *window, _with_text(sent[at], context.text), *sent[at + 1 :]]
 
 
-def last_human(messages: Sequence[BaseMessage]) -> int | None:
-    humans = (at for at, message in enumerate(messages) if isinstance(message, HumanMessage))
-    return max(humans, default=None)
-
-
-def is_summary(message: BaseMessage) -> bool:
-    """Whether `SummarizationMiddleware` wrote it, in place of earlier messages."""
-    return message.additional_kwargs.get("lc_source") == "summarization"
+def _with_text(asked: BaseMessage, recalled: str) -> BaseMessage:
+    if not recalled:
+        return asked
+    if isinstance(asked.content, str):
+        return asked.model_copy(update={"content": f"{recalled}\n\n{asked.content}"})
+    # Claude wants the results of tools to come first in a message.
+    results = sum(map(messages.is_tool_result, messages.blocks(asked)))
+    content = list(asked.content)
+    content.insert(results, {"type": "text", "text": f"{recalled}\n\n"})
+    return asked.model_copy(update={"content": content})
 
 
 def _corrected(earlier: Sequence[BaseMessage], context: Context) -> tuple[list[BaseMessage], bool]:
-    """The caller's history with the window's corrections, and whether it holds the window."""
+    """Returns the caller's history with corrections made, and whether it holds the window."""
     answers = [
         (asked.text, said.text, message)
         for asked, said, message in zip(
@@ -90,13 +97,17 @@ def _corrected(earlier: Sequence[BaseMessage], context: Context) -> tuple[list[B
     ]
     merged, question, found = [], "", False
     for message in earlier:
-        if isinstance(message, HumanMessage):
-            question = "" if is_summary(message) else str(message.text)
+        if messages.is_summary(message):
+            question = ""
+        elif messages.is_users(message):
+            question = messages.text(message)
         elif isinstance(message, AIMessage) and not message.tool_calls:
+            answer = values.answer_text(message)
+            recorded = (answer, endings.marked(answer, "length")[0])
             # What was recorded may be the question inside a prompt's wording.
-            ours = next((m for q, a, m in answers if a == message.text and question in q), None)
+            ours = next((m for q, a, m in answers if a in recorded and question in q), None)
             found |= ours is not None
-            if ours and ours.text != message.text:
+            if ours and ours.text not in recorded:
                 message = ours
         merged.append(message)
     return merged, found
@@ -129,10 +140,17 @@ class InKeys:
         filled = {self.context_key: self._value(self.context_key, window, context.text)}
         if self.history_key:
             filled[self.history_key] = self._value(self.history_key, context.messages, "")
-        return {**input, **filled}
+        return {key: mended(value) for key, value in input.items()} | filled
 
     def _value(self, key: str, window: list[BaseMessage], text: str) -> Any:
         return values.history(window, text, as_messages=key in self.as_messages)
+
+
+def mended(value: object) -> object:
+    """Returns a chain's input without halves of characters."""
+    if isinstance(value, BaseMessage):
+        return messages.mended(value)
+    return checks.mended(value) if type(value) is str else value
 
 
 def for_runnable(

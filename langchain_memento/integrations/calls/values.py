@@ -13,7 +13,9 @@ from langchain_core.messages import (
 )
 from pydantic import BaseModel
 
+from langchain_memento.arguments import checks
 from langchain_memento.errors import InvalidTypeError, InvalidValueError
+from langchain_memento.integrations.calls import messages
 from langchain_memento.language import cut
 
 # An agent may pass a whole file to a tool, and all of a case's steps have one size limit.
@@ -44,15 +46,15 @@ def pick(values: Mapping[str, Any], key: str | None, setting: str, skip: Collect
 def question_text(value: object) -> str:
     if not isinstance(value, str | BaseMessage):
         raise InvalidTypeError(f"the question must be text, got {type(value).__name__}")
-    return str(value.text) if isinstance(value, BaseMessage) else value
+    return checks.mended(messages.question(value) if isinstance(value, BaseMessage) else value)
 
 
 def answer_text(value: object) -> str:
-    """Structured output is kept as JSON."""
-    if value is None or isinstance(value, str):
-        return str(value or "")
+    """Returns a reply's text without the model's thinking, and structured output as JSON."""
     if isinstance(value, BaseMessage):
-        return str(value.text)
+        value = messages.text(value)
+    if value is None or isinstance(value, str):
+        return checks.mended(messages.without_thinking(value or ""))
     if isinstance(value, BaseModel):
         return value.model_dump_json()
     try:
@@ -66,26 +68,27 @@ def answer_text(value: object) -> str:
 def step(tool: str, input: object, error: str | None = None) -> dict[str, Any]:
     """One tool call of a plan. Its result is left out, since that goes stale."""
     encoded = json.dumps(input, default=str, ensure_ascii=False)
+    encoded = checks.mended(encoded)
     fits = len(encoded) <= _LONGEST_INPUT
     made = {
         "tool": tool,
         "input": json.loads(encoded, parse_constant=str) if fits else cut(encoded, _LONGEST_INPUT),
     }
-    return made if error is None else made | {"error": cut(error, _LONGEST_ERROR)}
+    return made if error is None else made | {"error": checks.mended(cut(error, _LONGEST_ERROR))}
 
 
 def steps_in(
-    messages: Sequence[BaseMessage], edits: Mapping[str, Any] | None = None
+    said: Sequence[BaseMessage], edits: Mapping[str, Any] | None = None
 ) -> list[dict[str, Any]]:
     """The tool calls in these messages. `edits` holds those that ran instead, by call id."""
     errors = {
-        message.tool_call_id: str(message.text)
-        for message in messages
+        message.tool_call_id: messages.text(message)
+        for message in said
         if isinstance(message, ToolMessage) and message.status == "error"
     }
     made = [
         (call["id"] or "", call)
-        for message in messages
+        for message in said
         if isinstance(message, AIMessage)
         for call in message.tool_calls
     ]
