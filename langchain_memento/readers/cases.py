@@ -1,140 +1,180 @@
-"""Reads cases from the rows of a user's file."""
+"""Reads cases from a table's rows or from JSON objects: an FAQ, or a helpdesk's export."""
 
-import hashlib
 import json
-from collections import Counter
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
 
+from langchain_memento.arguments import checks
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.language import brief, counted
-from langchain_memento.readers import files, rewards
+from langchain_memento.readers import case_columns, cells, files, rating_columns, rewards
+from langchain_memento.readers.format import Format
+from langchain_memento.readers.rating_columns import Values
+from langchain_memento.readers.reading import Entry, Reading, digest
+from langchain_memento.readers.sources import Source
+from langchain_memento.readers.times import Times
 from langchain_memento.writing import drafts
 
-# The second names are those of the Memento paper's case bank.
-_KNOWN = {
-    "input": ("input", "case", "question"),
-    "output": ("output", "plan", "answer"),
-    "reward": ("reward", "case_label"),
-    "correction": ("correction",),
-}
+_MEANINGS = {"input": "the question", "output": "the answer"}
 
 
-class Reading(NamedTuple):
-    """What a file holds, and notes for the user on how it was read."""
-
-    rows: list[dict[str, Any]]
-    notes: list[str]
-
-
-@dataclass(frozen=True)
-class Format:
-    """How to read a file of cases. A column that is not named is found by its header."""
-
-    input_column: str | None = None
-    output_column: str | None = None
-    reward_column: str | None = None
-    correction_column: str | None = None
-    default_reward: float = 1.0
-
-    def columns(self, present: Collection[str]) -> dict[str, str]:
-        """Which of the `present` columns holds each field."""
-        flags = {field: getattr(self, f"{field}_column") for field in _KNOWN}
-        named = {field: files.column(name) for field, name in flags.items() if name is not None}
-        found = {
-            field: name
-            for field, names in _KNOWN.items()
-            for name in reversed(names)
-            if name in present and name not in named.values() and field not in named
-        }
-        return found | {field: name for field, name in named.items() if name in present}
-
-    def missing(self, present: Collection[str]) -> list[str]:
-        return [
-            field
-            for field in _KNOWN
-            if field not in self.columns(present)
-            and (field in ("input", "output") or getattr(self, f"{field}_column") is not None)
-        ]
-
-    def values(self, path: Path, text: str) -> list[tuple[int, Any]]:
-        """The file's rows or JSON values, each with its line."""
-        suffix = path.suffix.casefold()
-        is_json = suffix in (".json", ".jsonl", ".ndjson") or (
-            suffix not in (".csv", ".tsv") and text.lstrip().startswith(("{", "["))
-        )
-        with files.place(path):
-            if is_json:
-                values = list(files.json_values(text))
-            else:
-                values = files.table_rows(text, self.require)
-            if not values:
-                raise InvalidValueError("it has no rows")
-        return values
-
-    def require(self, present: Collection[str]) -> None:
-        if missing := self.missing(present):
-            raise InvalidValueError(
-                f"there is no {' or '.join(missing)} column among"
-                f" {brief(', '.join(filter(None, present))) or 'its columns'};"
-                f" name it with {' and '.join(f'--{field}-column' for field in missing)}"
-            )
-
-
-def read(values: Iterable[tuple[int, Any]], format: Format) -> Reading:
-    """`add_cases`'s dicts. An id follows from the content, so a second import adds nothing."""
-    rows = [(line, _by_column(line, value)) for line, value in values]
-    present = list({name: None for _, row in rows for name in row})
-    format.require(present)
-    columns, cases, unrated = format.columns(present), [], 0
+def read(source: Source, format: Format, reading: Reading, advice: str = "") -> None:
+    """`advice` is added to the refusal of a file that has no questions and answers."""
+    present: dict[str, Values] = defaultdict(Values)
+    for _, row in rows(source, format):
+        for name, cell in row.items():
+            present[name].add(cell)
+    layout = _Layout(case_columns.require(present, format, advice), present, format)
+    date = layout.columns.get("date")
+    times = Times(format.date_order, (row.get(date) for _, row in rows(source, format) if date))
     repeats: Counter[str] = Counter()
-    for line, row in rows:
-        given = {field: row[name] for field, name in columns.items() if row.get(name) is not None}
-        unrated += given.keys().isdisjoint(("reward", "correction"))
-        with files.place(f"line {line}"):
-            case = _case(given, columns, format.default_reward)
-        content = digest(case)
-        repeats[content] += 1  # a repeated row is another vote for its answer
-        cases.append(case | {"id": digest([content, repeats[content]])})
-    notes = []
-    if unused := [name for name in present if name and name not in columns.values()]:
-        notes.append(f"Not read: the columns {brief(', '.join(unused))}.")
-    if unrated:
-        notes.append(
-            f"No reward in {counted(unrated, 'row')}, so it is {format.default_reward:g} there;"
-            " see --reward-column and --default-reward."
-        )
-    return Reading(cases, notes)
+    for where, row in rows(source, format):
+        with files.place(where):
+            case, user = layout.case(row), layout.user(row)
+            content = digest(case)
+            if date and not cells.is_placeholder(row.get(date)):
+                case["at"] = times.parse(date, text(row[date]))
+            drafts.case(case)
+        repeat = content + (reading.owner(user) or "")
+        repeats[repeat] += 1  # a repeated row is another vote for its answer
+        reading.add(Entry(user, case | {"id": digest([content, repeats[repeat]])}))
+    layout.describe(reading, list(filter(None, present)))
 
 
-def _by_column(line: int, value: object) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise InvalidValueError(
-            f'line {line}: a case is an object, such as {{"input": "…", "output": "…"}}'
-        )
-    return {
-        files.column(name): (cell.strip() or None) if isinstance(cell, str) else cell
-        for name, cell in value.items()
-    }
+def rows(source: Source, format: Format) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each row's cells by column name. An empty cell is `None`."""
+    for where, value in source():
+        if not isinstance(value, dict):
+            raise InvalidValueError(
+                f'{where}: a case is an object, such as {{"input": "…", "output": "…"}}'
+            )
+        yield where, {name: _trimmed(cell) for name, cell in format.fields(value).items()}
 
 
-def _case(given: dict[str, Any], columns: dict[str, str], default: float) -> dict[str, Any]:
-    for field in ("input", "output"):
-        if field not in given:
-            raise InvalidValueError(f"its {columns[field]} is empty; fill it in, or remove the row")
-    reward = given.pop("reward", 0.0 if "correction" in given else default)
-    case: dict[str, Any] = {
-        field: cell.replace("\r\n", "\n")
-        if isinstance(cell, str)
-        else json.dumps(cell, ensure_ascii=False)
-        for field, cell in given.items()
-    }
-    case["reward"] = rewards.parse(reward)
-    drafts.case(case)
-    return case
+def _trimmed(cell: object) -> object:
+    return (cell.strip() or None) if isinstance(cell, str) else cell
 
 
-def digest(content: object) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
+def text(cell: object) -> str:
+    if isinstance(cell, str):
+        return cell.replace("\r\n", "\n")
+    return json.dumps(cell, ensure_ascii=False)
+
+
+class _Layout:
+    """How the rows of one file become cases."""
+
+    def __init__(
+        self, columns: dict[str, str], present: Mapping[str, Values], format: Format
+    ) -> None:
+        self.columns, self._format = columns, format
+        self._metadata = {files.column(name): name for name in format.metadata_columns or ()}
+        read = {*columns.values(), *self._metadata}
+        unread = {name: values for name, values in present.items() if name not in read}
+        is_guessed = "reward" not in columns
+        if is_guessed and (name := rating_columns.find(unread)):
+            columns["reward"] = name
+        self._scale = rewards.UNIT
+        if "reward" in columns:
+            self._scale = self._scale_of(columns["reward"], present[columns["reward"]], is_guessed)
+        # In a survey's column, an empty cell means that the customer did not reply.
+        is_survey = "reward" in columns and (is_guessed or self._scale != rewards.UNIT)
+        self._default = rewards.NEUTRAL if is_survey else 1.0
+        if format.default_reward is not None:
+            self._default = checks.share("--default-reward", format.default_reward)
+        self._unrated = self._placeholders = 0
+
+    def _scale_of(self, name: str, values: Values, is_guessed: bool) -> rewards.Scale:
+        given = values.given
+        if not is_guessed and self._format.scale is None:
+            numbers = [one for one in map(rewards.number, given) if one is not None]
+            if all(0 <= one <= 1 for one in numbers) or not self._format.reward_column:
+                return rewards.UNIT
+        scale = rewards.scale_of(name, given, self._format.scale)
+        if scale is None:
+            raise InvalidValueError(
+                f"the column {rewards.unclear_scale(name, given)}{self._way_out(is_guessed)}"
+            )
+        return scale
+
+    def _way_out(self, is_guessed: bool) -> str:
+        if not is_guessed:
+            return ""
+        return f"; or give --ignore-column {shlex.quote(self.columns['reward'])} to leave it out"
+
+    def user(self, row: Mapping[str, Any]) -> str | None:
+        name = self.columns.get("user")
+        return cells.name(name, row.get(name)) if name else None
+
+    def case(self, row: Mapping[str, Any]) -> dict[str, Any]:
+        given = {field: row.get(name) for field, name in self.columns.items()}
+        case: dict[str, Any] = {}
+        for field in ("input", "output"):
+            if given[field] is None:
+                raise InvalidValueError(
+                    f"its {self.columns[field]} is empty; fill it in, or remove the row"
+                )
+            case[field] = text(given[field])
+        if not cells.is_placeholder(given.get("correction")):
+            case["correction"] = text(given["correction"])
+        elif given.get("correction") is not None:
+            self._placeholders += 1
+        case["reward"] = self._reward(given.get("reward"), "correction" in case)
+        if metadata := self._metadata_of(row):
+            case["metadata"] = metadata
+        return case
+
+    def _reward(self, cell: object, is_corrected: bool) -> float:
+        if cell is not None and not rewards.is_missing(cell):
+            try:
+                return rewards.parse(cell, self._scale)
+            except InvalidValueError as error:
+                name = self.columns["reward"]
+                raise InvalidValueError(
+                    f"{error} (in the column {name}; see --scale, or"
+                    f" --ignore-column {shlex.quote(name)} to leave it out)"
+                ) from error
+        if is_corrected:
+            return 0.0
+        if cell is not None and self._format.default_reward is None:
+            return rewards.NEUTRAL
+        self._unrated += 1
+        return self._default
+
+    def _metadata_of(self, row: Mapping[str, Any]) -> dict[str, Any]:
+        metadata: dict[str, Any] = {}
+        for name, key in self._metadata.items():
+            if isinstance(row.get(name), dict):
+                metadata |= row[name]
+            elif row.get(name) is not None:
+                metadata[key] = row[name]
+        return metadata
+
+    def describe(self, reading: Reading, present: list[str]) -> None:
+        columns, notes = self.columns, reading.notes
+        reading.is_faq = columns.keys().isdisjoint(("reward", "correction")) and self._default == 1
+        meanings = {name: _MEANINGS.get(field, f"the {field}") for field, name in columns.items()}
+        meanings |= dict.fromkeys(self._metadata, "metadata")
+        if "reward" in columns:
+            meanings[columns["reward"]] = "the rating"
+        if self._scale != rewards.UNIT:
+            meanings[columns["reward"]] += f", {self._scale}"
+        reading.columns = {name: meanings.get(name, "not read") for name in present}
+        if columns.get("reward") not in (None, "reward", "case_label"):
+            notes.append(
+                f"Reading the column {columns['reward']} as {meanings[columns['reward']]}."
+            )
+        if unread := [name for name in present if name not in meanings]:
+            notes.append(f"Not read: the columns {brief(', '.join(unread))}.")
+        if self._placeholders:
+            notes.append(
+                f"No correction in {counted(self._placeholders, 'row')} with a placeholder,"
+                " such as N/A."
+            )
+        if self._unrated:
+            notes.append(
+                f"No reward in {counted(self._unrated, 'row')}, so it is {self._default:g} there;"
+                " see --reward-column and --default-reward."
+            )

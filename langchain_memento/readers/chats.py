@@ -1,96 +1,211 @@
-"""Reads turns from chats that were saved as JSON."""
+"""Reads turns from chats: lists of messages, or a table of one message a row."""
 
-from collections.abc import Sequence
-from datetime import datetime
-from typing import Any
-
-from pydantic import TypeAdapter, ValidationError
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from langchain_memento.errors import InvalidValueError
-from langchain_memento.language import counted
-from langchain_memento.readers import files
-from langchain_memento.readers.cases import Format, Reading, digest
+from langchain_memento.language import brief, counted
+from langchain_memento.readers import cells, files, messages, tables
+from langchain_memento.readers.format import DATE_COLUMNS, SESSION_COLUMNS, USER_COLUMNS, Format
+from langchain_memento.readers.reading import Entry, Reading, digest
+from langchain_memento.readers.sources import Source
+from langchain_memento.readers.times import Times
 from langchain_memento.writing import drafts
 
 _NOT_SAID = ("system", "developer", "tool", "function")
-_TIME = TypeAdapter(datetime)
-_Message = tuple[str, Any]  # where it is in the file, and its value
+_USUAL = {
+    "speaker": ("role", "speaker", "sender", "from", "author"),
+    "text": ("content", "text", "message", "body"),
+    "user": USER_COLUMNS,
+    "session": SESSION_COLUMNS,
+    "date": DATE_COLUMNS,
+}
+# What a helpdesk's table calls the two sides.
+_SIDES = {
+    **dict.fromkeys(("customer", "client", "visitor", "end_user", "requester"), "user"),
+    **dict.fromkeys(("agent", "bot", "chatbot", "support", "operator"), "assistant"),
+}
+# Stored ids depend on these two lists, so they cannot grow.
+_CONVERSATION_NAMES = ("session_id", "conversation_id")
+_DATES_IN_AN_ID = ("at", "timestamp", "created_at")
 
 
-def is_chat(first: object, format: Format) -> bool:
-    """By a file's first value. A case may have a column called role too."""
-    names = _fields(first[0] if isinstance(first, list) and first else first)
-    return bool(names.keys() & {"role", "messages"}) and "input" not in format.columns(names)
+class _Turn(NamedTuple):
+    """`identity` is the part of `fields` that the turn's id is made from."""
+
+    user: str | None
+    session: str | None
+    fields: dict[str, Any]
+    identity: dict[str, Any]
 
 
-def read(values: Sequence[tuple[int, Any]]) -> Reading:
-    """`add_turns`'s dicts. Each conversation is a session, named by its id or its content."""
-    turns, total = [], 0
-    for name, messages in _conversations(values):
-        said: list[dict[str, Any]] = []
-        for where, message in messages:
-            with files.place(where):
-                said += filter(None, [_turn(message)])
-        session = digest(said) if name is None else name
-        turns += [
-            turn | {"session_id": session, "id": digest([session, n, turn])}
-            for n, turn in enumerate(said)
-        ]
-        total += len(messages)
-    notes = []
-    if left := total - len(turns):
-        notes.append(f"Not read: {counted(left, 'system, tool or textless message')}.")
-    return Reading(list({turn["id"]: turn for turn in turns}.values()), notes)
+def is_message(value: object, format: Format) -> bool:
+    fields = _message_fields(value, format)
+    return all(format.find(field, _USUAL[field], fields) for field in ("speaker", "text"))
 
 
-def _conversations(values: Sequence[tuple[int, Any]]) -> list[tuple[str | None, list[_Message]]]:
-    loose: dict[str | None, list[_Message]] = {}
-    whole = []
-    for line, value in values:
-        fields = _fields(value)
-        messages = value if isinstance(value, list) else fields.get("messages")
-        name = fields.get("session_id", fields.get("conversation_id"))
-        if isinstance(messages, list):
-            placed = [(f"line {line}, message {n}", one) for n, one in enumerate(messages, 1)]
-            whole.append((None if name is None else str(name), placed))
-        else:
-            loose.setdefault(None if name is None else str(name), []).append(
-                (f"line {line}", value)
+def _message_fields(message: object, format: Format) -> dict[str, Any]:
+    fields = format.fields(message)
+    return fields if "role" in fields else messages.from_langchain(fields) or fields
+
+
+def read(source: Source, format: Format, reading: Reading) -> None:
+    """Each conversation is a session, named by its id or else by its content."""
+    reading.kind = "turn"
+    reader = _Reader(format, Times(format.date_order, _dates(source, format)))
+    loose = _Sessions(reading)
+    for where, value in source():
+        listed = _messages_in(value)
+        if listed is None:
+            loose.add(reader.turn(where, value))
+            continue
+        with files.place(where):
+            user, session = reader.conversation(value)
+        whole = _Sessions(reading)
+        for number, message in enumerate(listed, 1):
+            turn = reader.turn(f"{where}, message {number}", message)
+            # Inside one user's conversation, a message's `user` may be only who wrote it.
+            whole.add(
+                turn and turn._replace(user=user or turn.user, session=session or turn.session)
             )
-    return [*loose.items(), *whole]
+        whole.finish()
+    loose.finish()
+    reader.describe(reading)
 
 
-def _turn(message: object) -> dict[str, Any] | None:
-    fields = _fields(message)
-    role, content = fields.get("role"), fields.get("content")
-    if not isinstance(role, str) or ("content" not in fields and "tool_calls" not in fields):
-        raise InvalidValueError('a message needs both, as in {"role": "user", "content": "Hello"}')
-    if isinstance(content, list):  # blocks, of which only some are text
-        texts = [
-            block if isinstance(block, str) else _fields(block).get("text") for block in content
-        ]
-        content = "\n".join(text for text in texts if isinstance(text, str))
-    if role.strip().casefold() in _NOT_SAID or content is None or not str(content).strip():
-        return None
-    turn = {
-        "speaker": role.strip(),
-        "text": content.strip() if isinstance(content, str) else content,
-    }
-    at = next(filter(None, map(fields.get, ("at", "timestamp", "created_at"))), None)
-    if at is not None:
-        turn["at"] = _time(at)
-    drafts.turn(turn)
-    return turn
+def _messages_in(value: object) -> Sequence[object] | None:
+    listed = value if isinstance(value, list) else files.fields(value).get("messages")
+    return listed if isinstance(listed, list) else None
 
 
-def _time(value: object) -> str:
-    try:
-        return _TIME.validate_python(value).isoformat()
-    except ValidationError:
-        raise InvalidValueError(
-            f"the time {value!r} is neither ISO 8601, as in 2026-03-09T14:30:00Z, nor Unix time"
-        ) from None
+def _dates(source: Source, format: Format) -> Iterator[object]:
+    for _, value in source():
+        for message in _messages_in(value) or [value]:
+            fields = format.fields(message)
+            yield fields.get(format.find("date", DATE_COLUMNS, fields) or "")
 
 
-def _fields(value: object) -> dict[str, Any]:
-    return {files.column(k): v for k, v in value.items()} if isinstance(value, dict) else {}
+class _Sessions:
+    """Numbers the turns of each session. One with no name waits, to be named by its content."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._lengths: Counter[tuple[str | None, str]] = Counter()
+        self._unnamed: dict[str | None, list[_Turn]] = defaultdict(list)
+        self._last_users: dict[str | None, str] = {}
+
+    def add(self, turn: _Turn | None) -> None:
+        if turn is None:
+            return
+        if turn.user:
+            self._last_users[turn.session] = turn.user
+        else:  # a reply often names no user, and belongs to the one whom it answers
+            turn = turn._replace(user=self._last_users.get(turn.session))
+        if turn.session is None:
+            self._unnamed[turn.user].append(turn)
+        else:
+            self._store(turn, turn.session)
+
+    def finish(self) -> None:
+        for turns in self._unnamed.values():
+            session = digest([turn.identity for turn in turns])
+            self._lengths.clear()
+            for turn in turns:
+                self._store(turn, session)
+
+    def _store(self, turn: _Turn, session: str) -> None:
+        key = (self._reading.owner(turn.user), session)
+        id = digest([session, self._lengths[key], turn.identity])
+        self._lengths[key] += 1
+        self._reading.add(Entry(turn.user, turn.fields | {"session_id": session, "id": id}))
+
+
+class _Reader:
+    """Reads messages, and keeps track of the columns that it used."""
+
+    def __init__(self, format: Format, times: Times) -> None:
+        self._format, self._times = format, times
+        self._columns: dict[str, str] = {}
+        self._left_out = 0
+
+    def _find(self, field: str, usual: Sequence[str], fields: Mapping[str, Any]) -> str | None:
+        """The column that gives this field a value here."""
+        filled = [name for name, cell in fields.items() if cell not in (None, "")]
+        name = self._format.find(field, [one for one in usual if not self._is_taken(one)], filled)
+        if name:
+            self._columns[name] = f"the {field}"
+        return name
+
+    def _is_taken(self, name: str) -> bool:
+        return name in (self._format.named("speaker"), self._format.named("text"))
+
+    def _name(self, field: str, usual: Sequence[str], fields: Mapping[str, Any]) -> str | None:
+        name = self._find(field, usual, fields)
+        return cells.name(name, fields[name]) if name else None
+
+    def conversation(self, value: object) -> tuple[str | None, str | None]:
+        """Returns its user and its session."""
+        fields = self._format.fields(value)
+        user = self._name("user", USER_COLUMNS, fields)
+        if user is None:
+            user = self._name("user", USER_COLUMNS, self._format.fields(fields.get("metadata")))
+        return user, self._name("session", _CONVERSATION_NAMES, fields)
+
+    def turn(self, where: str, message: object) -> _Turn | None:
+        fields = _message_fields(message, self._format)
+        for name in fields:
+            self._columns.setdefault(name, "not read")
+        with files.place(where):
+            identity = self._said(fields)
+            if identity is None:
+                self._left_out += 1
+                return None
+            if isinstance(message, tables.Row):
+                speaker = identity["speaker"]
+                identity["speaker"] = _SIDES.get(files.column(speaker), speaker)
+            turn = identity | self._metadata(fields)
+            date = self._find("date", DATE_COLUMNS, {k: v for k, v in fields.items() if v})
+            if date and not cells.is_placeholder(fields[date]):
+                turn["at"] = self._times.parse(date, fields[date])
+                if date in _DATES_IN_AN_ID:
+                    identity["at"] = turn["at"]
+            drafts.turn(turn)
+            user = self._name("user", USER_COLUMNS, fields)
+            return _Turn(user, self._name("session", SESSION_COLUMNS, fields), turn, identity)
+
+    def _said(self, fields: Mapping[str, Any]) -> dict[str, Any] | None:
+        speaker = fields.get(self._find("speaker", _USUAL["speaker"], fields) or "")
+        column = self._format.find("text", _USUAL["text"], fields)
+        if not isinstance(speaker, str) or (column is None and "tool_calls" not in fields):
+            raise InvalidValueError(
+                'a message needs both, as in {"role": "user", "content": "Hello"}'
+            )
+        if column is None:
+            return None
+        self._columns[column] = "the text"
+        text = messages.text_of(fields[column])
+        if speaker.strip().casefold() in _NOT_SAID or text is None or not str(text).strip():
+            return None
+        return {"speaker": speaker.strip(), "text": text.strip() if isinstance(text, str) else text}
+
+    def _metadata(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        metadata = {}
+        for key in self._format.metadata_columns or ():
+            if fields.get(files.column(key)) not in (None, ""):
+                self._columns[files.column(key)] = "metadata"
+                metadata[key] = fields[files.column(key)]
+        return {"metadata": metadata} if metadata else {}
+
+    def describe(self, reading: Reading) -> None:
+        reading.columns = {name: meaning for name, meaning in self._columns.items() if name}
+        for field in ("user", "session", "date"):
+            named = self._format.named(field)
+            if named and named not in self._columns:
+                raise InvalidValueError(
+                    f"there is no {field} column {named} among {brief(', '.join(reading.columns))}"
+                )
+        if self._left_out:
+            reading.notes.append(
+                f"Not read: {counted(self._left_out, 'system, tool or textless message')}."
+            )

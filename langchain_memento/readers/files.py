@@ -1,26 +1,25 @@
-"""A user's file as text, as JSON values or as a table's rows, each with its line."""
+"""Opens a user's file as text, and names the place of a fault in it."""
 
-import csv
+import functools
 import io
-import json
 import re
+import shutil
+import tempfile
 import unicodedata
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import chardet
 
 from langchain_memento.errors import InvalidValueError
+from langchain_memento.readers.json_text import JsonText
 
 # Among all that the library knows, it takes a short Western file for a rare Mac or DOS one.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]
-_SEPARATORS = ",;\t|"
-_ROWS_ABOVE_THE_HEADER = 50
-_VISIBLE = re.compile(r"\S")
+_SAMPLE_BYTES = 4 * 2**20
 
 
 @contextmanager
@@ -32,24 +31,58 @@ def place(where: object) -> Iterator[None]:
         raise InvalidValueError(f"{where}: {error}") from error
 
 
+@contextmanager
+def opened(path: Path) -> Iterator[IO[bytes]]:
+    """Opens a file that can be read more than once. A pipe is copied to a temporary file."""
+    with path.open("rb") as file:
+        if file.seekable():
+            yield file
+            return
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(file, copy)
+            copy.seek(0)
+            yield copy
+
+
+@contextmanager
+def as_text(path: Path, encoding: str | None, notes: list[str]) -> Iterator[IO[str]]:
+    """Opens the file as text. If its encoding had to be guessed, `notes` gets a line on that."""
+    with opened(path) as file:
+        sample = file.read(_SAMPLE_BYTES)
+        while sample.isascii() and (more := file.read(_SAMPLE_BYTES)):
+            sample = more  # plain ASCII says nothing about the encoding
+        found = encoding or _detected(sample)
+        if not (encoding or sample.isascii() or str(found).lower().startswith("utf")):
+            notes.append(f"Reading {path} as {found}; if that is wrong, give --encoding.")
+        refusal = f"it cannot be read as {found or 'text'}; save it as UTF-8, or give --encoding"
+        try:
+            text = io.TextIOWrapper(file, found or "utf-8", newline="")
+        except LookupError as error:
+            raise InvalidValueError(refusal) from error
+        try:
+            yield text
+        except UnicodeError as error:
+            raise InvalidValueError(refusal) from error
+
+
+def _detected(sample: bytes) -> str | None:
+    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)
+    return found["encoding"]
+
+
+def rewound(text: IO[str]) -> IO[str]:
+    """Goes back to the start of the text, after its byte order mark if it has one."""
+    text.seek(0)
+    if text.read(1) != "\ufeff":
+        text.seek(0)
+    return text
+
+
 def read_text(path: Path, encoding: str | None = None) -> tuple[str, list[str]]:
     """Returns the file's text, and notes for the user on how it was read."""
-    if path.suffix.casefold() in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise InvalidValueError(f"{path} is a workbook; save its sheet as CSV")
-    data = path.read_bytes()
-    found = (
-        encoding
-        or (chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"])
-    )
-    try:
-        text = data.decode(found or "utf-8").removeprefix("\ufeff")
-    except (LookupError, UnicodeError) as error:
-        raise InvalidValueError(
-            f"{path} cannot be read as {found or 'text'}; save it as UTF-8, or give --encoding"
-        ) from error
-    if not (encoding or text.isascii() or str(found).lower().startswith("utf")):
-        return text, [f"Reading {path} as {found}; if that is wrong, give --encoding."]
-    return text, []
+    notes: list[str] = []
+    with place(path), as_text(path, encoding, notes) as text:
+        return rewound(text).read(), notes
 
 
 def begins(path: Path, start: str) -> bool:
@@ -60,82 +93,16 @@ def begins(path: Path, start: str) -> bool:
 
 
 def json_values(text: str) -> Iterator[tuple[int, Any]]:
-    """The values of JSON Lines or, where the text is one array, its items."""
-    decoder, line, start = json.JSONDecoder(), 1, 0
-
-    def move_to(at: int) -> bool:
-        """To the next value. Returns whether there is one."""
-        nonlocal line, start
-        found = _VISIBLE.search(text, at)
-        if found:
-            line, start = line + text.count("\n", start, found.start()), found.start()
-        return found is not None
-
-    end = 0
-    try:
-        while move_to(end):
-            is_first = end == 0
-            value, end = decoder.raw_decode(text, start)
-            if not (is_first and isinstance(value, list)) or _VISIBLE.search(text, end):
-                yield line, value
-                continue
-            for item in value:
-                move_to(start + 1)  # past the bracket or the comma
-                yield line, item
-                move_to(decoder.raw_decode(text, start)[1])
-    except (ValueError, RecursionError) as error:
-        raise InvalidValueError(f"the JSON that starts on line {line} is bad: {error}") from error
+    """The values of JSON Lines or, where the text is one array, its items. Each has its line."""
+    return iter(JsonText(lambda: io.StringIO(text)))
 
 
+@functools.lru_cache(1024)
 def column(name: str) -> str:
     """A column's name, whatever its letter case and spacing."""
     return "_".join(re.findall(r"[^\s_-]+", unicodedata.normalize("NFKC", name).casefold()))
 
 
-def table_rows(text: str, require: Callable[[list[str]], None]) -> list[tuple[int, dict[str, str]]]:
-    """The rows under the header, which is the first row that `require` does not refuse.
-
-    It may lie below a title, and it tells which separator the file uses.
-    """
-    csv.field_size_limit(2**31 - 1)  # the memory's own limit gives the clearer refusal
-    refusals = []
-    for separator in _SEPARATORS:
-        top = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-        for cells in islice(top, _ROWS_ABOVE_THE_HEADER):
-            header = [column(cell) for cell in cells]
-            try:
-                require(header)
-            except InvalidValueError as refusal:
-                # Of the rows that could have been meant as the header, the likeliest is reported.
-                names = sum(map(str.isidentifier, header))
-                if any(header):
-                    refusals.append((-names, top.line_num, str(refusal)))
-            else:
-                return list(_rows(text, separator, top.line_num, header))
-    if refusals:
-        raise InvalidValueError(min(refusals)[-1])
-    return []
-
-
-def _rows(
-    text: str, separator: str, above: int, header: list[str]
-) -> Iterator[tuple[int, dict[str, str]]]:
-    if twice := [name for name in header if name and header.count(name) > 1]:
-        raise InvalidValueError(f"line {above}: two columns are called {twice[0]}; rename one")
-    lines = islice(io.StringIO(text, newline=""), above, None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = above + 1
-    try:
-        for cells in reader:
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise InvalidValueError(
-                    f"line {line}: it has {len(cells)} cells, but the header has {len(header)};"
-                    f" put quotes around a text that holds {separator!r}"
-                )
-            if any(cell.strip() for cell in cells) and [column(c) for c in cells] != header:
-                yield line, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
-            line = above + reader.line_num + 1
-    except csv.Error as error:
-        raise InvalidValueError(
-            f'line {line}: a quote is misplaced or never closed ({error}); write "" for one in text'
-        ) from error
+def fields(value: object) -> dict[str, Any]:
+    """A JSON object's values by `column` name. Any other value has no fields."""
+    return {column(name): cell for name, cell in value.items()} if isinstance(value, dict) else {}

@@ -1,25 +1,158 @@
-"""A reward, as people write one."""
+"""Reads a rating as people write one, and turns it into a reward from 0 to 1."""
 
+import math
+import re
 import unicodedata
+from collections.abc import Collection
+from typing import NamedTuple
 
 from langchain_memento.arguments import checks
 from langchain_memento.errors import InvalidValueError
+from langchain_memento.readers import cells
 
-_GOOD = ("good", "positive", "true", "yes", "y", "right", "correct", "up", "👍")
-_BAD = ("bad", "negative", "false", "no", "n", "wrong", "incorrect", "down", "👎")
+NEUTRAL = 0.5
+
+_GOOD = (
+    *("good", "positive", "true", "yes", "y", "right", "correct", "up", "thumbs up", "like"),
+    *("liked", "helpful", "useful", "satisfied", "happy", "great", "excellent", "pass", "👍"),
+)
+_BAD = (
+    *("bad", "negative", "false", "no", "n", "wrong", "incorrect", "down", "thumbs down"),
+    *("dislike", "disliked", "unhelpful", "dissatisfied", "unsatisfied", "unhappy", "poor"),
+    *("terrible", "fail", "👎"),
+)
+_WORDS = {
+    **dict.fromkeys(_GOOD, 1.0),
+    **dict.fromkeys(_BAD, 0.0),
+    **{f"not {word}": 0.0 for word in _GOOD},
+    "neutral": NEUTRAL,
+}
+_NOT_RATED = ("unrated", "not rated", "no rating", "offered", "unoffered", "not offered")
+_NUMBER = r"[+-]?\d+(?:[.,]\d+)?"
+_OUT_OF = re.compile(rf"({_NUMBER}) ?(?:stars? )?(?:/|out of|of) ?(\d+)(?: stars?)?")
+_STARS = re.compile(rf"({_NUMBER}) ?(?:stars?|[★⭐])|([★⭐]+)(☆*)")
+_RANGE = re.compile(r"(-?\d+(?:\.\d+)?) ?(?:-|:|\.\.|to) ?(-?\d+(?:\.\d+)?)")
+_RANGE_IN_A_NAME = re.compile(r"(?<!\d)([01])(?:_|_to_|\u2013)(\d+)")
+_SAYS_STARS = re.compile(r"(?<![a-z])(?:stars?|csat)(?![a-z])")
+_VARIANTS = re.compile("[\ufe0f\U0001f3fb-\U0001f3ff]")  # an emoji's style and skin tone
 
 
-def parse(value: object) -> float:
-    if not isinstance(value, str):
-        return checks.reward(value)
-    word = unicodedata.normalize("NFKC", value).strip().rstrip(".").casefold()
-    if word in _GOOD + _BAD:
-        return float(word in _GOOD)
-    try:
-        # Between 0 and 1, a comma can only be a decimal point.
-        number = float(word.removesuffix("%").replace(",", "."))
-    except ValueError:
+class Scale(NamedTuple):
+    worst: float
+    best: float
+
+    def reward(self, number: float) -> float:
+        if not min(self) <= number <= max(self):
+            raise InvalidValueError(f"the rating {number:g} is not on the scale {self}")
+        return abs(number - self.worst) / abs(self.best - self.worst)
+
+    def __str__(self) -> str:
+        return f"from {self.worst:g} (worst) to {self.best:g} (best)"
+
+
+UNIT, FIVE_STARS = Scale(0, 1), Scale(1, 5)
+
+
+def parse(value: object, scale: Scale = UNIT) -> float:
+    """`scale` is for a bare number. A word, a percentage and "4/5" bring their own."""
+    if (reward := stated(value, scale)) is not None:
+        return reward
+    found = number(value)
+    if found is None:
         raise InvalidValueError(
-            f"the reward {value[:40]!r} is not a number from 0 to 1, good or bad, or yes or no"
-        ) from None
-    return checks.reward(number / 100 if word.endswith("%") else number)
+            f"the reward {str(value)[:40]!r} is not a number from 0 to 1, good or bad, or yes or no"
+        )
+    return checks.reward(found) if scale == UNIT else scale.reward(found)
+
+
+def stated(value: object, scale: Scale = UNIT) -> float | None:
+    """The reward of a rating that is more than a bare number, or else `None`."""
+    if not isinstance(value, str | bool):
+        return None
+    text = _plain(value)
+    word = _spaced(text).removeprefix("very ").removesuffix(" with comment")
+    if word in _WORDS:
+        return _WORDS[word]
+    if text.endswith("%") and (percent := number(text[:-1])) is not None:
+        return checks.reward(percent / 100)
+    if found := _OUT_OF.fullmatch(text):
+        return _out_of(int(found[2]), scale).reward(float(found[1].replace(",", ".")))
+    if found := _STARS.fullmatch(text):
+        if found[3]:
+            return _out_of(len(text), scale).reward(len(found[2]))
+        stars = len(text) if found[2] else float(found[1].replace(",", "."))
+        return (FIVE_STARS if scale == UNIT else scale).reward(stars)
+    return None
+
+
+def _out_of(best: int, scale: Scale) -> Scale:
+    if best == scale.best or not best:
+        return scale
+    return FIVE_STARS if best == FIVE_STARS.best else Scale(0, best)
+
+
+def number(value: object) -> float | None:
+    """A bare number. In a rating, a comma can only be a decimal point."""
+    try:
+        return float(_plain(value).replace(",", ".").replace("\u2212", "-"))
+    except ValueError:
+        return None
+
+
+def is_rating(value: object) -> bool:
+    """Whether this is a rating in itself, as "good" and "4/5" are and a bare number is not."""
+    try:
+        return stated(value) is not None
+    except InvalidValueError:
+        return False
+
+
+def is_missing(value: object) -> bool:
+    """Whether the cell says that nobody gave a rating."""
+    if isinstance(value, bool) or number(value) is not None:
+        return False
+    return cells.is_placeholder(value) or _spaced(_plain(value)) in _NOT_RATED
+
+
+def _plain(value: object) -> str:
+    text = _VARIANTS.sub("", unicodedata.normalize("NFKC", str(value)))
+    return text.strip().rstrip(".").casefold()
+
+
+def _spaced(text: str) -> str:
+    return " ".join(re.split(r"[\s_-]+", text))
+
+
+def scale_of(name: str, values: Collection[object], given: str | None) -> Scale | None:
+    """The scale that the user gave, or that a column's name or values show. `None` if unclear."""
+    if given is not None:
+        found = _RANGE.fullmatch(given.strip())
+        if not found or float(found[1]) == float(found[2]):
+            raise InvalidValueError(f"--scale must be WORST-BEST, such as 1-5; got {given!r}")
+        return Scale(float(found[1]), float(found[2]))
+    if (found := _RANGE_IN_A_NAME.search(name)) and int(found[2]) > int(found[1]):
+        return Scale(int(found[1]), int(found[2]))
+    numbers = _numbers(values)
+    if not numbers:
+        return UNIT
+    lowest, highest = min(numbers), max(numbers)
+    has_stars = _SAYS_STARS.search(name) is not None
+    if lowest >= 1 and 1 < highest <= 5 and (highest >= 4 or has_stars):
+        return FIVE_STARS
+    if lowest == -1 and numbers <= {-1, 0, 1}:
+        return Scale(-1, 1)
+    if lowest == highest == 1 and (has_stars or "rating" in name):
+        return None  # one star, or a thumbs-up
+    return UNIT if lowest >= 0 and highest <= 1 else None
+
+
+def _numbers(values: Collection[object]) -> set[float]:
+    return {one for one in map(number, values) if one is not None and math.isfinite(one)}
+
+
+def unclear_scale(name: str, values: Collection[object]) -> str:
+    numbers = _numbers(values)
+    return (
+        f"{name} has ratings from {min(numbers):g} to {max(numbers):g}, on an unknown scale;"
+        " give the worst and the best, as in --scale 1-5 or --scale 0-10"
+    )

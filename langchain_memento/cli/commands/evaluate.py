@@ -1,39 +1,26 @@
-"""Would this help me? Replays rated cases, predicting each answer before learning it."""
+"""Would this help me? Asks a temporary memory questions whose right answers are known."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import typer
 from rich.table import Table
 
-from langchain_memento import language
+from langchain_memento.arguments import checks
 from langchain_memento.cli import terminal
+from langchain_memento.cli.evaluation import figures
+from langchain_memento.cli.evaluation.replay import Case, Examiner, good_answer
 from langchain_memento.cli.files import FormatOptions
 from langchain_memento.cli.options import Common
 from langchain_memento.errors import InvalidValueError
-from langchain_memento.integrations.calls import access
+from langchain_memento.integrations.importing.functions import flattened
 from langchain_memento.language import counted
 from langchain_memento.memento import Memento
-from langchain_memento.readers import cases, files
+from langchain_memento.readers import questions as test_questions
+from langchain_memento.readers import shapes
 
-_PRECISIONS = (0.8, 0.9, 0.95, 0.99)
-_PARTS = 10
-_AHEAD = 256
-
-
-@dataclass(frozen=True)
-class Trial:
-    """`learnt` cases came before it. `seen` is whether one of them had its good answer."""
-
-    learnt: int
-    answered: bool
-    confidence: float
-    right: bool
-    seen: bool
+_PARTS_OF_A_CASE = ("input", "output", "reward", "correction")
 
 
 def evaluate(
@@ -42,127 +29,115 @@ def evaluate(
     file: Annotated[
         Path | None, typer.Argument(help="Cases, as for import. By default, the memory's own.")
     ] = None,
+    questions: Annotated[
+        Path | None,
+        typer.Option(help="Test questions with their answers, to ask in place of a replay."),
+    ] = None,
     similar: Annotated[
         float | None,
         typer.Option(min=0, max=1, help="Also accept an answer at this cosine to the good one."),
     ] = None,
 ) -> None:
-    """Replay your rated cases in order, to see how much memory would have known."""
+    """See how much memory would have known: replay your rated cases, or ask test questions."""
+    notes: list[str] = []
+    asked = test_questions.read(questions, format, notes) if questions else []
+    terminal.notes(notes)
     rated = _own(common) if file is None else _from_file(file, format)
-    with Memento(embeddings=common.embedding_model()) as scratch:
-        trials = list(_replay(scratch, rated, similar))
-    if not trials:
+    if not any(map(good_answer, rated)):
         raise InvalidValueError(
             f"{file or common.owner} has no case with a good answer or a correction to replay"
         )
-    result = {"cases": len(rated), **summary(trials)}
-    common.report(result, *_shown(result, similar))
+    with (
+        Memento(embeddings=common.embedding_model()) as scratch,
+        terminal.progress("Asking", len(rated) + len(asked)) as advance,
+    ):
+        examiner = Examiner(scratch, similar, advance)
+        trials = examiner.test(rated, asked) if asked else examiner.replay(rated)
+    result = {"cases": len(rated), "can_tell": figures.can_tell(trials), **figures.summary(trials)}
+    if asked:
+        result["learning_curve"] = []
+        result["unknown_answers"] = sum(
+            one.expected is not None and not trial.seen
+            for one, trial in zip(asked, trials, strict=True)
+        )
+    if result["can_tell"]:
+        common.report(result, *_shown(result, similar))
+    else:
+        advice = _what_to_add(result, bool(asked))
+        common.report(result | {"right": None, "nearest_right": None, "advice": advice}, advice)
 
 
-def _from_file(file: Path, format: FormatOptions) -> list[dict[str, Any]]:
-    values = format.read(file)
-    with files.place(file):
-        rows, notes = cases.read(values, format)
-    terminal.notes(notes)
-    return rows
+def _from_file(file: Path, format: FormatOptions) -> list[Case]:
+    """In order of time, if every row has one."""
+    with shapes.read(file, format, by_user=False) as reading:
+        if reading.kind == "turn":
+            raise InvalidValueError(
+                f"{file} holds chats, which do not say which answers were right;"
+                " give a file of questions and answers, or of rated traces"
+            )
+        terminal.notes(reading.notes)
+        rows = [row for row in flattened(reading) if "reward" in row]
+    if all("at" in row for row in rows):
+        rows.sort(key=lambda row: checks.moment(row["at"]))
+    return [{name: row.get(name) for name in _PARTS_OF_A_CASE} for row in rows]
 
 
-def _own(common: Common) -> list[dict[str, Any]]:
+def _own(common: Common) -> list[Case]:
     with common.open() as memory:
         return [
-            {name: getattr(case, name) for name in ("input", "output", "reward", "correction")}
+            {name: getattr(case, name) for name in _PARTS_OF_A_CASE}
             for case in memory.records(kind="case")
             if case.reward is not None
         ]
 
 
-def _replay(
-    scratch: Memento, rated: Sequence[dict[str, Any]], similar: float | None
-) -> Iterator[Trial]:
-    """A bad answer with no correction is learnt but not scored: its good answer is unknown."""
-    embedder, answers = access.embedder(scratch), set()
-
-    def same(given: str, good: str) -> bool:
-        if similar is None or language.canonical(given) == language.canonical(good):
-            return language.canonical(given) == language.canonical(good)
-        first, second = embedder.gists([given, good])
-        return float(first[0] @ second[0]) >= similar
-
-    with terminal.progress("Replaying", len(rated)) as advance:
-        for learnt, case in enumerate(rated):
-            if learnt % _AHEAD == 0:  # one batch fills the cache far sooner than single texts
-                ahead = rated[learnt : learnt + _AHEAD]
-                embedder.gists([one[part] for one in ahead for part in ("input", "output")])
-            if good := case.get("correction") or (case["reward"] > 0.5 and case["output"]):
-                best = scratch.suggest(case["input"], min_confidence=0)
-                right = best.answer is not None and same(best.answer, good)
-                seen = right or language.canonical(good) in answers
-                yield Trial(learnt, best.answer is not None, best.confidence, right, seen)
-                answers.add(language.canonical(good))
-            scratch.add_cases([case])
-            advance(1)
-
-
-def summary(trials: Sequence[Trial]) -> dict[str, Any]:
-    answered = sorted((one for one in trials if one.answered), key=lambda one: -one.confidence)
-    bands = [
-        [one for one in answered if min(int(one.confidence * 10), 9) == band] for band in range(10)
-    ]
-    calibration = [
-        {"confidence": _mean(band, "confidence"), "right": _mean(band, "right"), "count": len(band)}
-        for band in bands
-        if band
-    ]
-    gaps = sum(abs(band["confidence"] - band["right"]) * band["count"] for band in calibration)
-    ends = np.linspace(0, len(trials), min(_PARTS, len(trials)) + 1).round().astype(int)
-    parts = [trials[start:end] for start, end in pairwise(ends)]
-    return {
-        "scored": len(trials),
-        "right": _mean(trials, "right"),
-        "seen_before": _mean(trials, "seen"),
-        "learning_curve": [
-            {"from": part[0].learnt + 1, "to": part[-1].learnt + 1, "right": _mean(part, "right")}
-            for part in parts
-        ],
-        "calibration": calibration,
-        "calibration_error": gaps / len(answered) if answered else None,
-        "alone": [_alone(answered, precision, len(trials)) for precision in _PRECISIONS],
-    }
-
-
-def _mean(trials: Sequence[Trial], name: str) -> float:
-    return float(np.mean([getattr(trial, name) for trial in trials]))
-
-
-def _alone(surest_first: Sequence[Trial], precision: float, total: int) -> dict[str, Any]:
-    """The most questions that any threshold on confidence lets through at this precision."""
-    count, right, threshold = 0, 0, None
-    for n, trial in enumerate(surest_first, 1):
-        right += trial.right
-        is_edge = n == len(surest_first) or surest_first[n].confidence < trial.confidence
-        if is_edge and right / n >= precision:
-            count, threshold = n, trial.confidence
-    return {"precision": precision, "count": count, "share": count / total, "threshold": threshold}
+def _what_to_add(result: dict[str, Any], is_test: bool) -> str:
+    seen = round(result["seen_before"] * result["scored"])
+    if is_test:
+        return (
+            f"These questions cannot tell how well memory would do: {seen:,} of"
+            f" {result['scored']:,} expect an answer that is among the cases.\n"
+            "Under Answer, put the stored answer or its stored question, word for word."
+            " Or give --similar 0.85 to accept a rewording."
+        )
+    return (
+        f"These cases cannot tell how well memory would do: {seen:,} of {result['scored']:,} have"
+        " the answer of an earlier case. Memory helps when a question comes back in other words,"
+        " and here almost every answer has one question.\n"
+        "Write a few dozen questions as your users would ask them, in a file with the columns"
+        " Question and Answer, and give it as --questions. Leave the answer empty where your cases"
+        " have none.\n"
+        "If the same answers do come back, but reworded, give --similar 0.85."
+    )
 
 
 def _shown(result: dict[str, Any], similar: float | None) -> Iterator[str | Table]:
+    cases, scored, seen = counted(result["cases"], "case"), result["scored"], result["seen_before"]
+    if result["learning_curve"]:
+        yield f"Replayed {cases} in order, and asked the {scored:,} that have a good answer."
+    else:
+        yield f"Stored {cases}, and asked {counted(scored, 'question')}."
     yield (
-        f"Replayed {counted(result['cases'], 'case')}; {result['scored']:,} have a good answer."
-        f" Memory alone gave it for {result['right']:.1%} of those, and had met it before for"
-        f" {result['seen_before']:.1%}.\n"
+        f"Memory held the right answer to {seen:.1%} of the questions. Its first choice was right"
+        f" for {result['right'] / seen:.1%} of those, and nearest neighbour's for"
+        f" {result['nearest_right'] / seen:.1%}.\n"
     )
     yield terminal.table(
-        "Learning curve",
-        ["Cases", "Right", ""],
+        "What memory would have answered",
+        ["From confidence", "Answered", "Right", "Nearest neighbour, right"],
         [
             (
-                f"{part['from']:,} to {part['to']:,}",
-                f"{part['right']:.0%}",
-                "#" * round(30 * part["right"]),
+                f"{row['confidence']:.1f}",
+                _share(row["answered"], scored),
+                _share(row["right"], row["answered"]),
+                _share(row["nearest_right"], row["answered"]),
             )
-            for part in result["learning_curve"]
+            for row in result["by_confidence"]
         ],
     )
+    yield "In each row, nearest neighbour answers as many questions as memory, its nearest first.\n"
+    if result["learning_curve"]:
+        yield _learning_curve(result["learning_curve"])
     if result["calibration"]:
         yield terminal.table(
             f"Calibration (off by {result['calibration_error']:.3f})",
@@ -185,5 +160,22 @@ def _shown(result: dict[str, Any], similar: float | None) -> Iterator[str | Tabl
         ],
     )
     yield "These thresholds were chosen in hindsight, so expect a little less from new questions."
-    if similar is None and result["seen_before"] < 0.5:
+    if result.get("unknown_answers"):
+        yield (
+            f"No case has the answer expected for {counted(result['unknown_answers'], 'question')},"
+            " so any answer there counts as wrong."
+        )
+    if similar is None and seen < 0.5 and result["learning_curve"]:
         yield "Few answers recur word for word. --similar 0.85 also accepts a rewording."
+
+
+def _share(count: int, total: int) -> str:
+    return f"{count:,} ({count / total:.0%})" if total else "-"
+
+
+def _learning_curve(parts: list[dict[str, Any]]) -> Table:
+    rows = [
+        (f"{one['from']:,} to {one['to']:,}", f"{one['right']:.0%}", "#" * round(30 * one["right"]))
+        for one in parts
+    ]
+    return terminal.table("Learning curve", ["Cases", "Right", ""], rows)

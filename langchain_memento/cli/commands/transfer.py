@@ -1,56 +1,108 @@
 """Commands that move data in and out."""
 
+import functools
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from rich.table import Table
 
 from langchain_memento.cli import terminal
 from langchain_memento.cli.files import FormatOptions, replacing
 from langchain_memento.cli.options import Common
 from langchain_memento.errors import InvalidValueError
-from langchain_memento.language import counted
-from langchain_memento.readers import cases, chats, files
+from langchain_memento.integrations.importing import loader
+from langchain_memento.integrations.importing.functions import flattened
+from langchain_memento.integrations.importing.loader import Imported, Loader, Settings
+from langchain_memento.language import brief, counted
+from langchain_memento.memento import Memento
+from langchain_memento.readers import files, shapes
 from langchain_memento.transfer import jsonl
 
-_TEXTS = ("input", "output", "correction", "text")
+_ROWS_SHOWN = 5
+_FIELDS_SHOWN = (
+    *("user", "session_id", "at", "speaker", "text"),
+    *("input", "output", "reward", "correction", "note", "metadata"),
+)
+_EMPTY: tuple[object, ...] = (None, {})
+_faq = functools.partial(typer.Option, rich_help_panel="An FAQ that you import again")
 _EXPORT = f'{{"entry": "{jsonl.FORMAT}"'
 
 
 def import_(
     common: Common,
     format: FormatOptions,
-    file: Annotated[Path, typer.Argument(help="CSV or JSON Lines of cases, a chat, or an export.")],
+    file: Annotated[
+        Path, typer.Argument(help="CSV, .xlsx or JSON of cases, chats or traces; or an export.")
+    ],
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Check the file, and store nothing.")
+        bool, typer.Option("--dry-run", help="Show how the file is read, and store nothing.")
     ] = False,
+    name: Annotated[str | None, _faq(help="The FAQ's name. By default, the file's.")] = None,
+    sync: Annotated[bool, _faq("--sync", help="Remove the rows that left the file.")] = False,
+    overwrite: Annotated[bool, _faq("--overwrite", help="Let it overrule corrections.")] = False,
 ) -> None:
-    """Add a file's cases or chats, or an export: all of it or none. What is there is skipped."""
+    """Add an FAQ, rated answers, traces, chats or an export. A file with a bad row adds nothing."""
     if files.begins(file, _EXPORT):
+        if sync or overwrite:
+            raise InvalidValueError("--sync and --overwrite are for an FAQ; an export only adds")
         _import_export(common, file, dry_run)
         return
-    values = format.read(file)
-    is_chat = chats.is_chat(values[0][1], format)
-    kind = "turn" if is_chat else "case"
-    with files.place(file):
-        found, notes = chats.read(values) if is_chat else cases.read(values, format)
-    terminal.notes(notes)
-    new = found
-    if common.exists:
-        with common.open() as memory:
-            held = {record.id for record in memory.records(kind=kind)}
-        new = [one for one in found if one["id"] not in held]
-    if not dry_run:
-        model = common.embedding_model()
-        texts = len({one[field] for one in new for field in _TEXTS if field in one})
-        with (
-            terminal.progress("Embedding", texts) as model.advance,
-            common.open(create=True, embeddings=model) as memory,
-        ):
-            (memory.add_turns if is_chat else memory.add_cases)(new)
-    _report(common, kind, len(new), len(found) - len(new), dry_run)
+    settings = Settings(file.name if name is None else name, sync, overwrite, dry_run)
+    by_user = common.user is None and not common.shared
+    with ExitStack() as stack:
+        with terminal.progress("Checking", None) as advance:
+            reading = stack.enter_context(
+                shapes.read(file, format, by_user=by_user, advance=advance)
+            )
+        loader.check(reading, settings)
+        memory = stack.enter_context(_target(common, dry_run))
+        with terminal.progress("Importing", reading.count) as advance:
+            done = Loader(memory, reading, settings, advance).load()
+        first = list(islice(flattened(reading), _ROWS_SHOWN)) if dry_run else []
+    terminal.notes(done.notes)
+    result = terminal.plain(done) | ({"rows": first} if dry_run else {})
+    common.report(result, *(_understood(done, first) if dry_run else ()), _outcome(done))
+
+
+def _target(common: Common, dry_run: bool) -> AbstractContextManager[Memento]:
+    if dry_run and not common.exists:
+        return Memento(embeddings=common.embedding_model())
+    return common.open(create=True)
+
+
+def _understood(done: Imported, rows: Sequence[dict[str, Any]]) -> Iterator[str | Table]:
+    yield f"The file holds {done.shape}.\n"
+    if done.columns:
+        yield terminal.table("Columns", ["Column", "Read as"], done.columns.items())
+    names = [name for name in _FIELDS_SHOWN if any(row.get(name) not in _EMPTY for row in rows)]
+    cells = [
+        ["" if row.get(name) in _EMPTY else brief(str(row[name]), 60) for name in names]
+        for row in rows
+    ]
+    if rows:
+        yield terminal.table("The first rows", names, cells)
+
+
+def _outcome(done: Imported) -> str:
+    line = _imported(counted(done.imported, done.kind), done.skipped, done.dry_run)
+    for past, planned, count, noun in (
+        ("Replaced", "Would replace", done.replaced, "earlier answer"),
+        ("Removed", "Would remove", done.removed, "row"),
+        ("Rated", "Would rate", done.rated, "earlier case"),
+    ):
+        if count:
+            line += f" {planned if done.dry_run else past} {counted(count, noun)}."
+    return line
+
+
+def _imported(what: str, skipped: int, dry_run: bool) -> str:
+    line = f"{'Would import' if dry_run else 'Imported'} {what}."
+    return f"{line} Skipped {skipped:,} that the memory already has." if skipped else line
 
 
 def _import_export(common: Common, file: Path, dry_run: bool) -> None:
@@ -65,16 +117,10 @@ def _import_export(common: Common, file: Path, dry_run: bool) -> None:
     with files.place(file), terminal.progress("Importing", 2 * file.stat().st_size) as advance:
         jsonl.verify(lines(advance))
         done = jsonl.load(location, lines(advance), views, model, dry_run=dry_run)
-    _report(common, "record", done.records, done.skipped, dry_run, ratings=done.ratings)
-
-
-def _report(common: Common, kind: str, new: int, skipped: int, dry_run: bool, **more: int) -> None:
-    added = [counted(new, kind), *(f"{count:,} {name}" for name, count in more.items())]
-    line = f"{'Would import' if dry_run else 'Imported'} {' and '.join(added)}."
-    if skipped:
-        line += f" Skipped {skipped:,} that the memory already has."
+    counts = {"imported": done.records, "skipped": done.skipped, "ratings": done.ratings}
+    what = f"{counted(done.records, 'record')} and {done.ratings:,} ratings"
     common.report(
-        {"kind": kind, "imported": new, "skipped": skipped, **more, "dry_run": dry_run}, line
+        {"kind": "record", **counts, "dry_run": dry_run}, _imported(what, done.skipped, dry_run)
     )
 
 

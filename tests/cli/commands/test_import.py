@@ -1,9 +1,12 @@
 import json
 from pathlib import Path
 
+import openpyxl
 import pytest
+from langchain_core.messages import HumanMessage, messages_to_dict
 
 from langchain_memento import Memento
+from tests.readers import samples
 
 CLEAN = 'input,output,reward\nWhat is the fee?,"$8, or €7",1\nWhere is the café?,Upstairs,0.5\n'
 ROWS = [("What is the fee?", "$8, or €7", 1), ("Where is the café?", "Upstairs", 0.5)]
@@ -167,3 +170,68 @@ def test_an_export_replaces_only_an_export_and_imports_back(memento, write):
     assert memento("import", "out/all.jsonl", "--db", "new.db", "--json").json["imported"] == 2
     search = ("search", "How much is the fee?", "--user", "ana", "--json")
     assert memento(*search, "--db", "new.db").json == memento(*search).json != []
+
+
+ASKED, SAID = "How much does a wire cost?", "I am allergic to peanuts."
+FEE = ("What is the wire fee?", "A wire costs $8.")
+
+
+@pytest.mark.stores("sqlite")
+@pytest.mark.parametrize(
+    "content",
+    [
+        [samples.run(1, FEE[0], "$5"), samples.feedback(1, "user_score", 0, correction=FEE[1])],
+        [samples.trace(1, *FEE, thumbs=[1]), samples.trace(2, ASKED, "$5", thumbs=[0])],
+        [("Question", "Answer", "Rating"), (*FEE, 5), (ASKED, "$5", 1)],
+    ],
+    ids=["langsmith", "langfuse", "xlsx"],
+)
+def test_rated_answers_go_from_a_file_to_recall(memento, write, content):
+    if isinstance(content[0], tuple):
+        book = openpyxl.Workbook()
+        for row in content:
+            book.active.append(row)
+        book.save(file := "a.xlsx")
+    else:
+        file = write("a.json", json.dumps(content))
+    assert memento("import", file).status == 0
+    with Memento("memento.db") as memory:
+        assert [one.answer for one in memory.recall_cases(ASKED, min_confidence=0.1)] == [FEE[1]]
+    assert memento("import", file, "--json").json["imported"] == 0
+
+
+@pytest.mark.stores("sqlite")
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps([samples.chatgpt(("a", "root", "user", SAID), current="a")]),
+        json.dumps([samples.claude(("a", None, "human", SAID))]),
+        json.dumps([{"conversations": [{"from": "human", "value": SAID}]}]),
+        json.dumps(messages_to_dict([HumanMessage(SAID)])),
+        f"Conversation ID,Speaker,Text\n1,user,{SAID}\n",
+    ],
+    ids=["chatgpt", "claude", "sharegpt", "langchain", "csv"],
+)
+def test_chats_go_from_a_file_to_recall(memento, write, text):
+    assert memento("import", write("a.txt", text)).out == "Imported 1 turn.\n"
+    assert SAID in memento("context", "Which foods am I allergic to?").out
+    assert memento("import", "a.txt", "--json").json["imported"] == 0
+
+
+def test_an_edited_faq_changes_the_recall(memento, write):
+    memento("import", write("a.csv", f"Question,Answer\n{FEE[0]},$5\nHours?,9 to 5\n"), "--shared")
+    write("a.csv", f"Question,Answer\n{FEE[0]},{FEE[1]}\n")
+    ran = memento("import", "a.csv", "--shared", "--sync")
+    assert ran.out == "Imported 1 case. Replaced 1 earlier answer. Removed 1 row.\n"
+    with Memento("memento.db") as memory:
+        found = memory.for_user("ana").recall_cases(ASKED, min_confidence=0)
+    assert [one.answer for one in found] == [FEE[1]]
+
+
+def test_a_dry_run_shows_the_columns_and_the_first_rows(memento, write):
+    write("a.csv", "Question,Answer,CSAT,User ID,Agent\nFee?,$8,2,ana,Jo\n")
+    shown = " ".join(memento("import", "a.csv", "--dry-run").out.split())
+    assert "csat the rating, from 1 (worst) to 5 (best) user_id the user agent not read" in shown
+    assert "ana Fee? $8 0.25" in shown
+    (row,) = memento("import", "a.csv", "--dry-run", "--user", "ben", "--json").json["rows"]
+    assert (row["user"], row["reward"]) == (None, 0.25)

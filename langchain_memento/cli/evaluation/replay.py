@@ -1,0 +1,150 @@
+"""Asks a temporary memory questions whose right answers are known."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from langchain_memento import language
+from langchain_memento.integrations.calls import access
+from langchain_memento.memento import Memento
+from langchain_memento.models.embeddings import Vectors
+from langchain_memento.readers.questions import TestQuestion
+
+Case = Mapping[str, Any]  # as `add_cases` takes it
+
+_AHEAD = 256
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One question, asked when memory had `learnt` so many cases.
+
+    `seen` is whether one of those cases had the right answer. The last two fields are about the
+    baseline, which gives the answer of the stored question that has the highest `cosine`.
+    """
+
+    learnt: int
+    answered: bool
+    confidence: float
+    right: bool
+    seen: bool
+    cosine: float | None = None
+    nearest_right: bool = False
+
+
+class _Nearest(NamedTuple):
+    cosine: float
+    answer: str
+
+
+def good_answer(case: Case) -> str | None:
+    """A bad case with no correction has none."""
+    answer: str | None = case.get("correction") or (case["reward"] > 0.5 and case["output"]) or None
+    return answer
+
+
+class Examiner:
+    """With `similar`, an answer is also right at that cosine to the expected one."""
+
+    def __init__(
+        self, scratch: Memento, similar: float | None, advance: Callable[[int], None]
+    ) -> None:
+        self._memory, self._embedder = scratch, access.embedder(scratch)
+        self._similar, self._advance = similar, advance
+        self._known: set[str] = set()
+        self._learnt = 0
+
+    def replay(self, cases: Sequence[Case]) -> list[Trial]:
+        """Asks each case's question, and only then learns the case."""
+        baseline, trials = _Baseline(len(cases)), []
+        for start in range(0, len(cases), _AHEAD):
+            batch = cases[start : start + _AHEAD]
+            vectors = self._vectors([case["input"] for case in batch])
+            self._embedder.gists([case["output"] for case in batch])
+            for case, vector in zip(batch, vectors, strict=True):
+                if good := good_answer(case):
+                    trials.append(self._ask(case["input"], [good], baseline.nearest(vector)))
+                    baseline.add(vector, good)
+                self._learn([case])
+        return trials
+
+    def test(self, cases: Sequence[Case], questions: Sequence[TestQuestion]) -> list[Trial]:
+        """Learns every case, and then asks the questions, which it does not learn.
+
+        An expected answer may also be a stored question, which stands for its answer.
+        """
+        baseline, trials, answers = _Baseline(len(cases)), [], {}
+        self._learn(cases)
+        good = [(case["input"], answer) for case in cases if (answer := good_answer(case))]
+        for (text, answer), vector in zip(good, self._vectors([q for q, _ in good]), strict=True):
+            baseline.add(vector, answer)
+            answers[language.canonical(text)] = answer
+        for start in range(0, len(questions), _AHEAD):
+            batch = questions[start : start + _AHEAD]
+            vectors = self._vectors([question.text for question in batch])
+            for (text, expected), vector in zip(batch, vectors, strict=True):
+                right = [expected, answers.get(language.canonical(expected or ""))]
+                trials.append(self._ask(text, list(filter(None, right)), baseline.nearest(vector)))
+                self._advance(1)
+        return trials
+
+    def _vectors(self, texts: Sequence[str]) -> list[Vectors]:
+        """One batch also fills the cache, far sooner than single texts would."""
+        return [gist[0] for gist in self._embedder.gists(texts)]
+
+    def _learn(self, cases: Sequence[Case]) -> None:
+        self._memory.add_cases(cases)
+        self._known.update(map(language.canonical, filter(None, map(good_answer, cases))))
+        self._learnt += len(cases)
+        self._advance(len(cases))
+
+    def _ask(self, question: str, expected: Sequence[str], nearest: _Nearest | None) -> Trial:
+        best = self._memory.suggest(question, min_confidence=0)
+        right = best.answer is not None and self._is_among(best.answer, expected)
+        nearest_right = nearest is not None and self._is_among(nearest.answer, expected)
+        is_known = not self._known.isdisjoint(map(language.canonical, expected))
+        return Trial(
+            learnt=self._learnt,
+            answered=best.answer is not None,
+            confidence=best.confidence,
+            right=right,
+            seen=right or nearest_right or is_known,
+            cosine=None if nearest is None else nearest.cosine,
+            nearest_right=nearest_right,
+        )
+
+    def _is_among(self, given: str, expected: Sequence[str]) -> bool:
+        return any(self._is_same(given, one) for one in expected)
+
+    def _is_same(self, given: str, expected: str) -> bool:
+        if language.canonical(given) == language.canonical(expected):
+            return True
+        # To an embedding, "$5" and "$8" are alike.
+        if self._similar is None or language.name_different_things(given, expected):
+            return False
+        first, second = self._vectors([given, expected])
+        return float(first @ second) >= self._similar
+
+
+class _Baseline:
+    """Plain nearest neighbour among the good cases. Of equally near ones, it takes the latest."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._vectors = np.empty((0, 0), np.float32)
+        self._answers: list[str] = []
+
+    def add(self, vector: Vectors, answer: str) -> None:
+        if not self._answers:
+            self._vectors = np.empty((self._most, len(vector)), np.float32)
+        self._vectors[len(self._answers)] = vector
+        self._answers.append(answer)
+
+    def nearest(self, vector: Vectors) -> _Nearest | None:
+        if not self._answers:
+            return None
+        cosines = self._vectors[: len(self._answers)] @ vector
+        latest = int(np.flatnonzero(cosines >= cosines.max() - 1e-6)[-1])
+        return _Nearest(float(cosines[latest]), self._answers[latest])

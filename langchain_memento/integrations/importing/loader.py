@@ -1,0 +1,220 @@
+"""Stores a file's entries in batches, and skips those that the memory already has."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from langchain_memento.arguments import checks
+from langchain_memento.errors import InvalidValueError
+from langchain_memento.integrations.calls import access
+from langchain_memento.integrations.importing import faq
+from langchain_memento.language import brief, counted
+from langchain_memento.memento import Memento
+from langchain_memento.readers.reading import Entry, Reading
+from langchain_memento.results import Record
+
+_BATCH = 2048
+_TRACES_IN_A_BATCH = 128  # so few that their vectors stay in the embedder's cache
+_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`name` is that of an FAQ. `sync` and `overwrite` say how far its edits reach."""
+
+    name: str
+    sync: bool = False
+    overwrite: bool = False
+    dry_run: bool = False
+
+    def __post_init__(self) -> None:
+        checks.name("the name", self.name)
+
+
+@dataclass
+class Imported:
+    """What an import did, or in a dry run would do. `notes` are sentences to show the user.
+
+    `imported` counts the new records, and `skipped` those that were there. `rated` counts traces
+    that were there and gained a rating. Of an FAQ's earlier rows, some are `replaced` by a new
+    answer and some `removed`. `conflicts` are the ids of corrected cases that it disagrees with.
+    """
+
+    kind: str
+    shape: str
+    columns: dict[str, str]
+    dry_run: bool
+    imported: int = 0
+    skipped: int = 0
+    rated: int = 0
+    replaced: int = 0
+    removed: int = 0
+    conflicts: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def check(reading: Reading, settings: Settings) -> None:
+    """Refuses settings that do not fit the file, before any memory is opened."""
+    if (settings.sync or settings.overwrite) and not reading.is_faq:
+        raise InvalidValueError(
+            "--sync and --overwrite are for an FAQ, which has questions and answers but no"
+            " ratings or corrections; any other file only adds"
+        )
+
+
+class Loader:
+    """Stores one reading. `advance` hears of each entry that is dealt with."""
+
+    def __init__(
+        self,
+        memory: Memento,
+        reading: Reading,
+        settings: Settings,
+        advance: Callable[[int], None] = lambda _: None,
+    ) -> None:
+        check(reading, settings)
+        self._memory, self._reading, self._settings = memory, reading, settings
+        self._advance = advance
+        kind = "turn" if reading.kind == "turn" else "case"
+        self._result = Imported(kind, reading.shape, reading.columns, settings.dry_run)
+        self._corrected: list[Record] = []
+        self._rivals: list[Record] = []
+        self._left_over = self._rated_otherwise = 0
+
+    def load(self) -> Imported:
+        users = self._reading.users()
+        if self._settings.sync and any(users):  # a user may have left the file altogether
+            users = list(dict.fromkeys([*users, None, *self._memory.users()]))
+        for user in users:
+            view = self._memory if user is None else self._memory.for_user(user)
+            if self._reading.is_faq:
+                self._load_faq(view, user)
+            elif self._reading.kind == "trace":
+                self._load_traces(view, self._reading.of(user))
+            else:
+                self._add(view, self._reading.of(user))
+        self._result.conflicts = [record.id for record in self._corrected]
+        self._result.notes = [*self._reading.notes, *self._notes()]
+        return self._result
+
+    def _add(self, view: Memento, entries: Iterable[Entry]) -> None:
+        add = view.add_turns if self._reading.kind == "turn" else view.add_cases
+        for batch in _batches(entries, _BATCH):
+            new = [one.fields for one in batch if not access.has_record(view, one.fields["id"])]
+            if new and not self._settings.dry_run:
+                add(new)
+            self._result.imported += len(new)
+            self._result.skipped += len(batch) - len(new)
+            self._advance(len(batch))
+
+    def _load_faq(self, view: Memento, user: str | None) -> None:
+        """New answers go in before old ones go out, so an interruption loses no answer."""
+        settings = self._settings
+        changes = faq.changes(
+            view,
+            self._reading,
+            user,
+            settings.name,
+            sync=settings.sync,
+            overwrite=settings.overwrite,
+        )
+        withheld = changes.withheld
+        entries = (one for one in self._reading.of(user) if one.fields["id"] not in withheld)
+        self._add(view, map(self._named, entries))
+        removed = changes.gone if settings.sync else []
+        if not settings.dry_run:
+            for record in (*changes.replaced, *removed):
+                if access.has_record(view, record.id):
+                    view.forget(record.id)
+            faq.enforce(view, changes)
+        self._result.replaced += len(changes.replaced)
+        self._result.removed += len(removed)
+        self._left_over += len(changes.gone) - len(removed)
+        self._corrected += changes.corrected
+        self._rivals += [one for one in changes.rivals if one not in changes.corrected]
+
+    def _named(self, entry: Entry) -> Entry:
+        metadata = entry.fields.get("metadata", {}) | {faq.NAME_KEY: self._settings.name}
+        return entry._replace(fields=entry.fields | {"metadata": metadata})
+
+    def _load_traces(self, view: Memento, entries: Iterable[Entry]) -> None:
+        for batch in _batches(entries, _TRACES_IN_A_BATCH):
+            new, to_rate = [], []
+            for entry in batch:
+                if not access.has_record(view, entry.fields["id"]):
+                    new.append(entry)
+                elif self._gains_a_rating(view.get(entry.fields["id"]), entry):
+                    to_rate.append(entry)
+            if not self._settings.dry_run:
+                _record(view, new, to_rate)
+            self._result.imported += len(new)
+            self._result.rated += len(to_rate)
+            self._result.skipped += len(batch) - len(new) - len(to_rate)
+            self._advance(len(batch))
+
+    def _gains_a_rating(self, case: Record, entry: Entry) -> bool:
+        """A rating that the memory has may be the newer one, so the file can only add to it."""
+        rating = entry.rating
+        if rating is None:
+            return False
+        if case.reward is None:
+            return True
+        if rating["source"] == "judge" and case.rated_by != "judge":
+            return False
+        outranks = case.rated_by == "judge" and rating["source"] != "judge"
+        if outranks or (rating["correction"] and not case.correction):
+            return True
+        if (case.reward, case.correction) != (rating["reward"], rating["correction"]):
+            self._rated_otherwise += 1
+        return False
+
+    def _notes(self) -> Iterator[str]:
+        name = self._settings.name
+        if self._corrected:
+            count = counted(len(self._corrected), "correction")
+            if self._settings.overwrite:
+                yield f"The file overrules {count}:"
+            else:
+                yield (
+                    f"Kept {count} that the file would undo. Put the corrected answer in the file,"
+                    " or give --overwrite:"
+                )
+            yield from _examples(self._corrected)
+        if self._rivals:
+            yield (
+                f"Memory has {counted(len(self._rivals), 'other answer')} to these questions, not"
+                f" imported as {name}. To replace one, give its --name or forget its id:"
+            )
+            yield from _examples(self._rivals)
+        if self._left_over:
+            yield (
+                f"The file no longer has {counted(self._left_over, 'row')} imported as {name};"
+                " --sync removes such rows."
+            )
+        if self._rated_otherwise:
+            yield f"Kept memory's own rating of {counted(self._rated_otherwise, 'trace')}."
+
+
+def _record(view: Memento, new: Sequence[Entry], to_rate: Sequence[Entry]) -> None:
+    texts = [entry.fields[part] for entry in new for part in ("input", "output")]
+    access.embedder(view).chunks(texts)  # one batch fills the cache far sooner than single texts
+    for entry in new:
+        view.record(**entry.fields)
+    for entry in (*new, *to_rate):
+        if entry.rating:
+            view.feedback(entry.fields["id"], **entry.rating)
+
+
+def _batches(entries: Iterable[Entry], size: int) -> Iterator[list[Entry]]:
+    rest = iter(entries)
+    while batch := list(islice(rest, size)):
+        yield batch
+
+
+def _examples(records: Sequence[Record]) -> Iterator[str]:
+    for record in records[:_EXAMPLES]:
+        answer = brief(record.correction or record.output, 60)
+        source = f" ({record.metadata[faq.NAME_KEY]})" if faq.NAME_KEY in record.metadata else ""
+        yield f"  {record.id}  {brief(record.input, 60)}  {answer}{source}"
+    if len(records) > _EXAMPLES:
+        yield f"  and {len(records) - _EXAMPLES:,} more"

@@ -1,0 +1,61 @@
+"""Reads conversations.json from ChatGPT's export. Each conversation is a tree of messages."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from langchain_memento.errors import InvalidValueError
+from langchain_memento.readers import branches, files, messages
+from langchain_memento.readers.sources import Source
+
+_CITATION = re.compile(" ?\ue200(?:file)?cite\ue202[^\ue200\ue201]*\ue201")
+
+
+def recognises(fields: Mapping[str, Any]) -> bool:
+    return isinstance(fields.get("mapping"), dict)
+
+
+def conversations(source: Source) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The branch that was kept of each conversation, in the shape that `chats` reads."""
+    for where, value in source():
+        fields = files.fields(value)
+        with files.place(where):
+            if not recognises(fields):
+                raise InvalidValueError("a ChatGPT conversation needs a mapping of its messages")
+            nodes = {id: files.fields(node) for id, node in fields["mapping"].items()}
+            last = fields.get("current_node")
+            if not isinstance(last, str) or last not in nodes:
+                last = _latest(nodes)
+            kept = branches.leading_to(last, {id: one.get("parent") for id, one in nodes.items()})
+        said = [files.fields(nodes[id].get("message")) for id in kept]
+        yield (
+            where,
+            {
+                "session_id": fields.get("conversation_id") or fields.get("id"),
+                "messages": [_message(one, fields.get("create_time")) for one in said if one],
+            },
+        )
+
+
+def _latest(nodes: Mapping[str, Mapping[str, Any]]) -> str | None:
+    def written(id: str) -> float:
+        time = files.fields(nodes[id].get("message")).get("create_time")
+        return time if isinstance(time, int | float) else 0
+
+    return max(reversed(list(nodes)), key=written, default=None)
+
+
+def _message(message: Mapping[str, Any], started: object) -> dict[str, Any]:
+    """Reasoning, custom instructions and messages to tools get no content."""
+    content, text = files.fields(message.get("content")), None
+    if (
+        content.get("content_type", "text") in ("text", "multimodal_text")
+        and message.get("recipient") in (None, "all")
+        and not files.fields(message.get("metadata")).get("is_visually_hidden_from_conversation")
+    ):
+        text = _CITATION.sub("", str(messages.text_of(content.get("parts") or [])))
+    return {
+        "role": files.fields(message.get("author")).get("role"),
+        "content": text,
+        "timestamp": message.get("create_time") or started,
+    }

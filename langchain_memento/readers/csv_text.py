@@ -1,0 +1,55 @@
+"""Reads the rows of a CSV file, whichever separator it uses."""
+
+import csv
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import IO
+
+from langchain_memento.errors import InvalidValueError
+from langchain_memento.readers import tables
+
+_SEPARATORS = ",;\t|"
+
+
+class CsvText:
+    """The rows under the header, each with its line. The header tells the separator.
+
+    `rewind` returns the text from its start, so the rows can be read more than once.
+    """
+
+    def __init__(self, rewind: Callable[[], IO[str]], require: tables.Require) -> None:
+        csv.field_size_limit(2**31 - 1)  # the memory's own limit gives the clearer refusal
+        self._rewind = rewind
+        search = tables.HeaderSearch(require)
+        for separator in _SEPARATORS:
+            if header := search.among(self._top(separator)):
+                self._header, self._separator = header, separator
+                return
+        raise search.failure()
+
+    def __iter__(self) -> Iterator[tuple[int, dict[str, str]]]:
+        return tables.rows(self._header, self._below())
+
+    def _top(self, separator: str) -> Iterator[tables.Line]:
+        reader = csv.reader(self._rewind(), delimiter=separator, skipinitialspace=True)
+        return ((reader.line_num, cells) for cells in reader)
+
+    def _below(self) -> Iterator[tables.Line]:
+        above, width = self._header.line, len(self._header.names)
+        lines = islice(self._rewind(), above, None)
+        reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True, strict=True)
+        line = above + 1
+        try:
+            for cells in reader:
+                if any(cell.strip() for cell in cells[width:]):
+                    raise InvalidValueError(
+                        f"line {line}: it has {len(cells)} cells, but the header has {width};"
+                        f" put quotes around a text that holds {self._separator!r}"
+                    )
+                yield line, cells
+                line = above + reader.line_num + 1
+        except csv.Error as error:
+            raise InvalidValueError(
+                f"line {line}: a quote is misplaced or never closed ({error});"
+                ' write "" for one in text'
+            ) from error

@@ -1,0 +1,79 @@
+"""Holds what was read from a file, on disk, until the whole file has been checked."""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, NamedTuple
+
+from langchain_memento.errors import StorageError
+
+
+class Entry(NamedTuple):
+    """One record to store. `fields` are the arguments of `add_cases`, `add_turns` or `record`.
+
+    A trace that was rated also has the arguments of `feedback`, as its `rating`.
+    """
+
+    user: str | None
+    fields: dict[str, Any]
+    rating: dict[str, Any] | None = None
+
+
+class Reading:
+    """A file's entries, and how the file was understood.
+
+    `columns` says what each column was read as. An FAQ is a file of cases with no ratings.
+    Without `by_user`, the caller has chosen one view, and the file's users are set aside.
+    """
+
+    def __init__(self, by_user: bool, advance: Callable[[int], None]) -> None:
+        self.shape = ""
+        self.kind: Literal["case", "turn", "trace"] = "case"
+        self.is_faq = False
+        self.columns: dict[str, str] = {}
+        self.notes: list[str] = []
+        self.count = 0
+        self._by_user, self._advance = by_user, advance
+        self._database = sqlite3.connect("")  # a temporary file, which SQLite removes
+        self._database.execute("CREATE TABLE entries (user, id, at, entry, UNIQUE (user, id))")
+
+    def owner(self, user: str | None) -> str | None:
+        """The user whose view gets this user's entries. `None` is the view that was chosen."""
+        return user if self._by_user else None
+
+    def add(self, entry: Entry, at: int = 0) -> None:
+        """Entries come back in order of `at`, and then as added. A repeated id is left out."""
+        entry = entry._replace(user=self.owner(entry.user))
+        row = (entry.user or "", entry.fields["id"], at, json.dumps(entry))
+        self.count += self._run("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?)", *row).rowcount
+        self._advance(1)
+
+    def users(self) -> list[str | None]:
+        return [user or None for (user,) in self._run("SELECT DISTINCT user FROM entries")]
+
+    def has(self, user: str | None, id: str) -> bool:
+        query = "SELECT 1 FROM entries WHERE user = ? AND id = ?"
+        return self._run(query, user or "", id).fetchone() is not None
+
+    def of(self, user: str | None) -> Iterator[Entry]:
+        found = self._run("SELECT entry FROM entries WHERE user = ? ORDER BY at, rowid", user or "")
+        return (Entry(*json.loads(entry)) for (entry,) in found)
+
+    def __iter__(self) -> Iterator[Entry]:
+        found = self._run("SELECT entry FROM entries ORDER BY at, rowid")
+        return (Entry(*json.loads(entry)) for (entry,) in found)
+
+    def _run(self, statement: str, *arguments: object) -> sqlite3.Cursor:
+        try:
+            return self._database.execute(statement, arguments)
+        except sqlite3.Error as error:
+            raise StorageError(f"the import's temporary file failed: {error}") from error
+
+    def close(self) -> None:
+        self._database.close()
+
+
+def digest(content: object) -> str:
+    """An id that follows from the content, so that a second import adds nothing."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]

@@ -1,0 +1,141 @@
+"""Recognises what a file holds, and hands it to the reader for that shape."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from langchain_memento.errors import InvalidValueError
+from langchain_memento.language import counted
+from langchain_memento.readers import (
+    case_columns,
+    cases,
+    chatgpt,
+    chats,
+    claude,
+    files,
+    langfuse,
+    langsmith,
+    sharegpt,
+    sources,
+)
+from langchain_memento.readers.format import Format
+from langchain_memento.readers.reading import Reading
+from langchain_memento.readers.sources import Source
+
+_CASES, _CHATS = "questions and answers", "chat messages"
+_TRACES = {"LangSmith runs": langsmith, "Langfuse traces": langfuse}
+_EXPORTS = {"ChatGPT's export": chatgpt, "Claude's export": claude, "ShareGPT chats": sharegpt}
+_KNOWN = (
+    f". The known shapes are: {_CASES}; {_CHATS}, with a role and a content or from LangChain's"
+    f" messages_to_dict; {'; '.join([*_EXPORTS, *_TRACES])}; and `memento export`'s own"
+)
+
+
+@contextmanager
+def read(
+    path: Path,
+    format: Format,
+    *,
+    by_user: bool = True,
+    advance: Callable[[int], None] = lambda _: None,
+) -> Iterator[Reading]:
+    """Reads and checks the whole file. `advance` hears of each entry that is read."""
+    with closing(Reading(by_user, advance)) as reading:
+        require = partial(_require_header, format)
+        with files.place(path), sources.opened(path, format, require, reading.notes) as source:
+            reading.shape, source = _recognised(source, format)
+            _read(source, format, reading)
+        if users := list(filter(None, reading.users())):
+            reading.notes.append(
+                f"The file names {counted(len(users), 'user')}, and each sees only their own rows."
+                " Give --shared for everyone to see them all."
+            )
+        yield reading
+
+
+def _read(source: Source, format: Format, reading: Reading) -> None:
+    if reading.shape in _TRACES:
+        with _feedback(format, reading) as feedback:
+            _TRACES[reading.shape].read(source, feedback, format, reading)
+    elif format.score or format.feedback_file:
+        raise InvalidValueError(
+            f"--score and --feedback-file are for traces, but this file holds {reading.shape}"
+        )
+    elif reading.shape in _EXPORTS:
+        chats.read(partial(_EXPORTS[reading.shape].conversations, source), format, reading)
+        reading.columns = {}
+    elif reading.shape == _CHATS:
+        chats.read(source, format, reading)
+    else:
+        cases.read(source, format, reading, _KNOWN)
+
+
+def _recognised(source: Source, format: Format) -> tuple[str, Source]:
+    """By the file's first value. That may only wrap the rest, as {"data": [...]} does."""
+    first = next(source(), None)
+    if first is None:
+        raise InvalidValueError("it has no rows")
+    if shape := _shape(first[1], format):
+        return shape, source
+    for key, inner in format.fields(first[1]).items():
+        if isinstance(inner, list) and inner and (shape := _shape(inner[0], format)):
+            return shape, sources.inside(source, key)
+    return _CASES, source  # later rows may have the columns that the first lacks
+
+
+def _shape(value: object, format: Format) -> str | None:
+    if isinstance(value, list) and value:
+        return _CHATS if chats.is_message(value[0], format) else None
+    fields = format.fields(value)
+    if "reward" not in fields:
+        for shape, reader in _TRACES.items():
+            if reader.recognises(fields):
+                return shape
+    is_case = {"input", "output"} <= case_columns.found(fields, format).keys()
+    # A case may have a column called role too, and a chat may have one called prompt.
+    if is_case and format.find("input", ("input", "question", "case"), fields):
+        return _CASES
+    if isinstance(fields.get("messages"), list) or {"role", "tool_calls"} <= fields.keys():
+        return _CHATS
+    if chats.is_message(fields, format) and ("role" in fields or not is_case):
+        return _CHATS
+    for shape, reader in _EXPORTS.items():
+        if reader.recognises(fields):
+            return shape
+    return _CASES if is_case else None
+
+
+def _require_header(format: Format, names: list[str]) -> None:
+    fields = format.fields(dict.fromkeys(names, ""))
+    if _shape(fields, format) in (None, _CASES):
+        case_columns.require(fields, format, _KNOWN)
+
+
+@contextmanager
+def _feedback(format: Format, reading: Reading) -> Iterator[Source]:
+    """The values of the file of feedback. Without one, there are none."""
+    if format.feedback_file is None:
+        yield lambda: iter(())
+        return
+    path = Path(format.feedback_file)
+    with ExitStack() as stack:
+        with files.place(path):
+            opened = sources.opened(path, Format(), _require_feedback, reading.notes)
+            source = stack.enter_context(opened)
+            first = files.fields(next(source(), ("", None))[1])
+            if isinstance(first.get("data"), list):
+                source = sources.inside(source, "data")
+
+        def values() -> Iterator[tuple[str, Any]]:
+            with files.place(path):
+                yield from ((f"{path}, {where}", value) for where, value in source())
+
+        yield values
+
+
+def _require_feedback(names: list[str]) -> None:
+    fields: Mapping[str, str] = dict.fromkeys(names, "")
+    if not (langsmith.is_feedback(fields) or langfuse.is_score(fields)):
+        raise InvalidValueError("it holds neither LangSmith's feedback nor Langfuse's scores")

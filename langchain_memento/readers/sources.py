@@ -1,0 +1,66 @@
+"""Opens a file as a series of values: a table's rows, or JSON values."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from langchain_memento.errors import InvalidValueError
+from langchain_memento.readers import files, tables
+from langchain_memento.readers.csv_text import CsvText
+from langchain_memento.readers.format import Format
+from langchain_memento.readers.json_text import JsonText
+
+# Each call goes through the file again. A value comes with its place, such as "line 3".
+Source = Callable[[], Iterator[tuple[str, Any]]]
+
+_ADVICE = {
+    **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), "save its sheet as CSV or .xlsx"),
+    **dict.fromkeys((".zip", ".gz"), "unpack it, and import the file inside"),
+    ".parquet": "convert it to JSON Lines",
+}
+
+
+@contextmanager
+def opened(
+    path: Path, format: Format, require: tables.Require, notes: list[str]
+) -> Iterator[Source]:
+    """`require` tells which row of a table is its header."""
+    suffix = path.suffix.casefold()
+    if suffix in _ADVICE:
+        raise InvalidValueError(f"a {suffix} file cannot be read; {_ADVICE[suffix]}")
+    if suffix in (".xlsx", ".xlsm"):
+        from langchain_memento.readers.xlsx import Workbook
+
+        with files.opened(path) as file:
+            yield Workbook(file, format.sheets or (), require).__iter__
+        return
+    with files.as_text(path, format.encoding, notes) as text:
+        rewind = partial(files.rewound, text)
+        values = JsonText(rewind) if _is_json(suffix, rewind()) else CsvText(rewind, require)
+        yield partial(_by_line, values)
+
+
+def _is_json(suffix: str, text: IO[str]) -> bool:
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return True
+    return suffix not in (".csv", ".tsv") and text.read(2**16).lstrip().startswith(("{", "["))
+
+
+def _by_line(values: Iterable[tuple[int, Any]]) -> Iterator[tuple[str, Any]]:
+    return ((f"line {line}", value) for line, value in values)
+
+
+def inside(source: Source, key: str) -> Source:
+    """The items of each value's list under `key`, as in an API's pages of {"data": [...]}."""
+
+    def items() -> Iterator[tuple[str, Any]]:
+        for where, value in source():
+            listed = files.fields(value).get(key)
+            if not isinstance(listed, list):
+                raise InvalidValueError(f"{where}: it has no list called {key}")
+            for number, item in enumerate(listed, 1):
+                yield f"{where}, item {number}", item
+
+    return items
