@@ -1,0 +1,1 @@
+"""Finds the personal details in a text, for the default redactor."""

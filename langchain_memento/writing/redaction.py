@@ -1,0 +1,149 @@
+"""Takes one user's personal details out of a case, so that other people may read it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import regex
+
+from langchain_memento.errors import InvalidTypeError, ModelError, describe
+from langchain_memento.language.english import STOP_WORDS
+from langchain_memento.models.redactor import Detail, LocalRedactor, Redacted
+from langchain_memento.writing import differences
+from langchain_memento.writing.occurrences import Known
+
+Redactor = Callable[[str], str]
+
+
+@dataclass(frozen=True)
+class CaseTexts:
+    """`private` holds other texts of the same user. They are searched, and never changed."""
+
+    question: str
+    answers: tuple[str | None, ...] = ()
+    steps: list[Any] | None = None
+    private: Sequence[str] = ()
+
+
+class Redaction:
+    """Applies a redactor to whole cases. With `None`, the redactor is the default one."""
+
+    def __init__(self, redactor: Redactor | None = None) -> None:
+        if redactor is not None and not callable(redactor):
+            raise InvalidTypeError(
+                f"redactor must be a function from text to text, got {type(redactor).__name__}"
+            )
+        self._redactor = LocalRedactor() if redactor is None else redactor
+
+    def redact(self, cases: Sequence[CaseTexts]) -> list[CaseTexts]:
+        """The same cases, without their personal details and without `private`.
+
+        The question and the steps lose every detail. An answer loses only the details that also
+        occur in the question, the steps or `private`, so the company's own phone number stays.
+        """
+        results = self._read(text for case in cases for text in _texts(case))
+        return [self._redact_case(case, results) for case in cases]
+
+    def _redact_case(self, case: CaseTexts, results: dict[str, Redacted]) -> CaseTexts:
+        values = _values(case.steps)
+        redacted = {value: self._redact_value(*value, results) for value in values}
+        details = [*results[case.question].details]
+        details += [detail for one in redacted.values() for detail in one.details]
+        in_answers = [detail for text in case.answers if text for detail in results[text].details]
+        users_texts = [case.question, *(text for _, text in values), *case.private]
+        details += self._known(in_answers).found_in(users_texts)
+        known = self._known(details)
+
+        def clean(label: str, text: str) -> str:
+            return known.remove_from(redacted[label, text].text)
+
+        return replace(
+            case,
+            question=known.remove_from(results[case.question].text),
+            answers=tuple(text and known.remove_from(text) for text in case.answers),
+            steps=_change_steps(case.steps, clean),
+            private=(),
+        )
+
+    def _redact_value(self, label: str, text: str, results: dict[str, Redacted]) -> Redacted:
+        """A value is read after its keys, as "order id: 4821", because they say what it is."""
+        labelled = results[label + text]
+        # A user's function may know a value only when the value stands alone.
+        overlooked = not labelled.details and not isinstance(self._redactor, LocalRedactor)
+        if label and (overlooked or not labelled.text.startswith(label)):
+            alone = self._read([text])[text]
+            inside = self._known(labelled.details).found_in([text])
+            return Redacted(alone.text, alone.details + inside)
+        return Redacted(labelled.text.removeprefix(label), labelled.details)
+
+    def _read(self, texts: Iterable[str]) -> dict[str, Redacted]:
+        different = list(dict.fromkeys(texts))
+        if isinstance(self._redactor, LocalRedactor):
+            return dict(zip(different, self._redactor.redact_all(different), strict=True))
+        return {text: _call(self._redactor, text) for text in different}
+
+    def _known(self, details: Iterable[Detail]) -> Known:
+        if isinstance(self._redactor, LocalRedactor):
+            return Known(details, self._redactor.is_everyday)
+        return Known(details, lambda word: word.lower() in STOP_WORDS)
+
+
+def _call(redactor: Redactor, text: str) -> Redacted:
+    try:
+        result: object = redactor(text)
+    except Exception as error:
+        raise ModelError(f"the redactor failed with {describe(error)}") from error
+    if not isinstance(result, str):
+        raise InvalidTypeError(f"the redactor must return a string, got {type(result).__name__}")
+    return Redacted(result, differences.removed(text, result))
+
+
+def _texts(case: CaseTexts) -> list[str]:
+    values = [label + text for label, text in _values(case.steps)]
+    return [case.question, *filter(None, case.answers), *values]
+
+
+def _values(steps: list[Any] | None) -> list[tuple[str, str]]:
+    """The label and the text of each string and number in the steps."""
+    values = []
+
+    def note(label: str, text: str) -> str:
+        values.append((label, text))
+        return text
+
+    _change_steps(steps, note)
+    return values
+
+
+def _change_steps(steps: list[Any] | None, change: Callable[[str, str], str]) -> list[Any] | None:
+    """A copy of the steps in which each string and number has gone through `change`."""
+
+    def changed(value: Any, keys: tuple[str, ...]) -> Any:
+        if isinstance(value, dict):
+            return {
+                key: item if _names_tool(key, value, keys) else changed(item, (*keys, key))
+                for key, item in value.items()
+            }
+        if isinstance(value, list | tuple):
+            return [changed(item, keys) for item in value]
+        if value is None or isinstance(value, bool):
+            return value
+        text = change(_label(keys), str(value))
+        return value if text == str(value) else text
+
+    return None if steps is None else [changed(step, ()) for step in steps]
+
+
+def _names_tool(key: str, parent: dict[str, Any], keys: tuple[str, ...]) -> bool:
+    """A step names its tool under "tool", or under "name" beside the arguments."""
+    if keys not in ((), ("function",)) or not isinstance(parent[key], str):
+        return False
+    has_arguments = not parent.keys().isdisjoint(("args", "arguments", "input"))
+    return key == "tool" or (key == "name" and has_arguments)
+
+
+def _label(keys: tuple[str, ...]) -> str:
+    """The last two keys as words: ("input", "order", "trackingId") gives "order tracking id: "."""
+    ends = " ".join(key[-40:] for key in keys[-2:] if key not in ("args", "arguments", "input"))
+    words = regex.findall(r"\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})", ends)
+    return f"{' '.join(words).lower()}: " if words else ""
