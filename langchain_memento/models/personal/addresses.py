@@ -10,16 +10,17 @@ from langchain_memento.models.personal.spans import AFTER_LABEL, MONTH, Span, be
 from langchain_memento.models.personal.tagger import Tagger
 
 _STOP = streets.any_of(" ".join(sorted(STOP_WORDS - {"do"})))
+_NUMBER_SIGN = r"(?:(?:no|nr|n[º°]|\#)[.:]?\ ?)"
 _WORD = (
-    rf"(?!{_STOP}(?![\w-]|(?<=\b\w)\.\ ?\w)|{streets.UNIT}\.?\ ?\#?\d)"
+    rf"(?!{_STOP}(?![\w-]|(?<=\b\w)\.\ ?\w)|{streets.UNIT}\.?\ ?{_NUMBER_SIGN}?\d|{_NUMBER_SIGN}\d)"
     r"(?:\p{L}[\p{L}\p{M}'\u2019-]{0,40}+(?!\w)|\d{1,3}(?:st|nd|rd|th)\b)"
 )
 _GAP = r"(?:(?<=\b\p{L}{1,4})\.\ |(?<=\b\p{L})\.|\ )"  # a full stop may end an abbreviation
 _NAME = rf"(?P<name>{_WORD}(?:{_GAP}{_WORD}){{0,4}})"
 _HOUSE = r"\d{1,6}[a-z]?(?:[/-]\d{1,4}[a-z]?){0,2}(?![\p{L}\d])"
 _HOUSE_BEFORE = rf"(?:{_HOUSE}(?:\ {_HOUSE})?),?\ "
-_HOUSE_AFTER = rf",?\ (?:(?:no|nr|n[º°]|\#)[.:]?\ ?)?{_HOUSE}(?![ .-]\d{{3}}[ .-]\d)"
-_UNIT = rf"(?:\b{streets.UNIT}\.?\ ?\#?|\#)(?:[a-z]-?)?{_HOUSE}"
+_HOUSE_AFTER = rf",?\ (?:{_NUMBER_SIGN}?{_HOUSE}(?![ .-]\d{{3}}[ .-]\d)|s/n\b)"
+_UNIT = rf"(?:\b{streets.UNIT}\.?\ ?{_NUMBER_SIGN}?|\#\ ?)(?:[a-z]-?)?{_HOUSE}"
 _FLOOR = r"\d\d?(?:[º°ª](?:\ ?[a-z]\b)?|(?:st|nd|rd|th)\ floor)"
 _START = r"(?<![\w.,/'\u2019#-])"
 _UNITS = rf"(?:{_UNIT},?\ ){{0,2}}"
@@ -32,6 +33,8 @@ _CERTAIN = pattern(rf"""
       | {_HOUSE_BEFORE} (?:bis\ )? {streets.BEFORE_NAME}\.?\ (?:(?:d[eu]s?|la)\ ){{0,2}} {_WORD}
       | {streets.BEFORE_NAME} (?:\.\ ?|\ ) {_NAME} {_HOUSE_AFTER}
       | (?: {_WORD}\ {streets.AFTER_NAME}\.? | [\p{{L}}-]{{3,40}}{streets.ENDING} ) {_HOUSE_AFTER}
+      | {streets.BEFORE_NAME}\.?\ \d{{1,3}}\p{{L}}? (?:\ {_WORD})? ,?\ {_NUMBER_SIGN} {_HOUSE}
+      | (?<=(?:to|at|is|be|:)\ ) (?!\#) {_UNIT},?\ {_UNIT}
       | (?:p\.?\ ?o\.?\ ?box|postfach|postbus|private\ bag)\ \d{{1,6}}
       | (?-i:[A-Z]{{1,2}}\d[A-Z\d]?\ \d[A-Z]{{2}} | [A-Z]\d[A-Z]\ \d[A-Z]\d)\b )
 """)
@@ -52,7 +55,7 @@ _LABEL = pattern(rf"""
     {AFTER_LABEL} $
 """)
 _COUNTED = pattern(rf"\ (?!{_STOP}\b|thanks|pls)(?-i:[a-z]{{2,20}}s)\b")  # as in "Paris 2 adults"
-_INTRODUCTION = pattern(r"(?: \b(?:to|at|for|from|on|is)\ | [:,\n]\ ? | ^ ) $")
+_INTRODUCTION = pattern(r"(?: \b(?:to|at|for|from|on|is|be|was|it's)\ | [:,\n]\ ? | ^ ) $")
 _DATE = pattern(rf"(?:^|\d\ (?:of\ )?){MONTH}\b | \b{MONTH}\ \d")
 _SUFFIX = pattern(rf"{streets.OFTEN_AFTER_NAME}|{streets.RARELY_AFTER_NAME}s?")
 _TAIL = pattern(rf"""
@@ -76,11 +79,13 @@ def find(text: str, tagger: Tagger) -> Iterator[Span]:
         if _LABEL.search(before(text, start)):
             found.append((start, _end_of_address(text, end, tagger)))
         elif _INTRODUCTION.search(before(text, start)) and not _is_ordinary(match, tagger):
-            doubtful.append((start, end))
-    odds = likeness.ADDRESS.log_odds(text[start:end] for start, end in doubtful)
-    for start, end in doubtful:
+            doubtful.append((start, end, match["name"]))
+    odds = likeness.ADDRESS.log_odds(text[start:end] for start, end, _ in doubtful)
+    # Many streets bear a person's name, which few products do.
+    people = likeness.NAME.log_odds(name for _, _, name in doubtful)
+    for start, end, name in doubtful:
         suffixed = _SUFFIX.fullmatch(text[start:end].split()[-1])
-        if odds[text[start:end]] > (-2 if suffixed else 0):
+        if odds[text[start:end]] > (-2 if suffixed or people[name] > 1 else 0):
             found.append((start, _end_of_address(text, end, tagger)))
     found += [match.span(1) for match in _LABELLED_POSTCODE.finditer(text)]
     return (Span(start, end, "[ADDRESS]") for start, end in found)

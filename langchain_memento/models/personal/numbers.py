@@ -25,9 +25,9 @@ _EMAIL = pattern(r"""
 """)
 _IBAN = pattern(r"""
     (?<![\p{L}\d]) [a-z]{2} [ -]? \d\d
-    (?: [ -]?[a-z]{4} (?:[ -]?[a-z]{2})? )?  # the bank's code, in some countries
+    (?: [ .-]?[a-z]{4} (?:[ .-]?[a-z]{2})? )?  # the bank's code, in some countries
     (?: [\s.-]{0,2} (?=[a-z]{0,3}\d) [a-z\d]{1,30}+ ){1,12}
-    (?: (?<=[a-z]) [ -][a-z]{1,3}\b (?<=[ -](?-i:[A-Z]{1,3}|[b-hj-z])) )?
+    (?: (?<=[a-z]) [ .-][a-z]{1,3}\b (?<=[ .-](?-i:[A-Z]{1,3}|[b-hj-z])) )?
 """)
 _NOT_IBAN_START = pattern(r"(?:is|to|on|at|in|of|or|my|me|no|it|be|by|do|so|us|id)[ -]")
 # The value is the group, and the words before it say what it is.
@@ -57,6 +57,7 @@ _HARMLESS = pattern(rf"""
         (?: {_YEAR}([./-]){_DAY}\1{_DAY} (?:T[\d:.]{{5,15}}Z?)?
           | {_DAY}([./-]){_DAY}\2{_YEAR} | {_DAY}([./-]){_DAY}\3\d\d
           | {_YEAR}\ ?[/\u2013-]\ ?{_YEAR} | {_CLOCK}\ ?[\u2013-]\ ?{_CLOCK}
+          | (?:1[0-2]|0?[1-9])[./-]{_YEAR} | {_YEAR}[./-](?:1[0-2]|0?[1-9])
           | \d\d?:\d\d(?::\d\d)? )
         (?![./-]?\d)
       | (?: [a-z]{{0,2}}\p{{Sc}} | {_CURRENCY}\.? ) \ ?

@@ -34,4 +34,5 @@ ENDING = any_of(r"""stra(?:ss|ß)e str\.? weg platz gasse allee damm ufer straat
     polku ntie ova ská""")
 # Words for a part of a building.
 UNIT = any_of(r"""apartment apt flat suite ste unit floor fl level room building bldg block house
-    plot sector studio h\.?\ ?no piso apto depto interior int edif""")
+    plot lot holding phase dpto sector studio h\.?\ ?no piso apto
+    depto interior int edif""")
