@@ -20,7 +20,7 @@ _QUESTION_ENDINGS = ("_question", "_query", "user_message", "customer_message")
 _ANSWER_ENDINGS = ("_answer", "_response", "_reply")
 _OTHERS = {
     "reward": ("reward", "case_label"),
-    "correction": ("correction",),
+    "correction": ("correction", "corrected_answer", "corrected_output", "corrected_response"),
     "user": USER_COLUMNS,
     "date": DATE_COLUMNS,
 }

@@ -50,7 +50,24 @@ def rows(source: Source, format: Format) -> Iterator[tuple[str, dict[str, Any]]]
             raise InvalidValueError(
                 f'{where}: a case is an object, such as {{"input": "…", "output": "…"}}'
             )
-        yield where, {name: _trimmed(cell) for name, cell in format.fields(value).items()}
+        row = format.fields(value)
+        yield where, {name: _trimmed(cell) for name, cell in (row | _inner(row, format)).items()}
+
+
+def _inner(row: Mapping[str, Any], format: Format) -> dict[str, Any]:
+    """The fields of the objects beside a question and its answer, such as `feedback.rating`."""
+    objects = {name: cell for name, cell in row.items() if isinstance(cell, dict)}
+    if not objects:
+        return {}
+    read = {*case_columns.found(row, format).values(), *(format.metadata_columns or ())}
+    return format.fields(
+        {
+            f"{name}.{key}": inner
+            for name, cell in objects.items()
+            if name not in map(files.column, read)
+            for key, inner in cell.items()
+        }
+    )
 
 
 def _trimmed(cell: object) -> object:

@@ -27,6 +27,8 @@ def is_placeholder(cell: object) -> bool:
 
 def name(column: str, cell: object) -> str | None:
     """The id of a user or a session. A number is read as its digits."""
+    if isinstance(cell, dict) and "id" in cell:
+        cell = cell["id"]
     if cell is None:
         return None
     if not isinstance(cell, str | int | float):

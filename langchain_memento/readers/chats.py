@@ -1,13 +1,19 @@
 """Reads turns from chats: lists of messages, or a table of one message a row."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from langchain_memento.errors import InvalidValueError
-from langchain_memento.language import brief, counted
+from langchain_memento.language import brief, counted, role
 from langchain_memento.readers import cells, files, messages, tables
-from langchain_memento.readers.format import DATE_COLUMNS, SESSION_COLUMNS, USER_COLUMNS, Format
+from langchain_memento.readers.format import (
+    DATE_COLUMNS,
+    SESSION_COLUMNS,
+    USER_COLUMNS,
+    USER_ID_COLUMNS,
+    Format,
+)
 from langchain_memento.readers.reading import Entry, Reading, digest
 from langchain_memento.readers.sources import Source
 from langchain_memento.readers.times import Times
@@ -17,9 +23,6 @@ _NOT_SAID = ("system", "developer", "tool", "function")
 _USUAL = {
     "speaker": ("role", "speaker", "sender", "from", "author"),
     "text": ("content", "text", "message", "body"),
-    "user": USER_COLUMNS,
-    "session": SESSION_COLUMNS,
-    "date": DATE_COLUMNS,
 }
 # What a helpdesk's table calls the two sides.
 _SIDES = {
@@ -55,16 +58,19 @@ def read(source: Source, format: Format, reading: Reading) -> None:
     reading.kind = "turn"
     reader = _Reader(format, Times(format.date_order, _dates(source, format)))
     loose = _Sessions(reading)
+    unlisted = (value for _, value in source() if _messages_in(value) is None)
+    loose_names = SESSION_COLUMNS if _has_threads(unlisted, format) else _CONVERSATION_NAMES
     for where, value in source():
         listed = _messages_in(value)
         if listed is None:
-            loose.add(reader.turn(where, value))
+            loose.add(reader.turn(where, value, loose_names))
             continue
         with files.place(where):
             user, session = reader.conversation(value)
         whole = _Sessions(reading)
+        names = SESSION_COLUMNS if _has_threads(listed, format) else ()
         for number, message in enumerate(listed, 1):
-            turn = reader.turn(f"{where}, message {number}", message)
+            turn = reader.turn(f"{where}, message {number}", message, names)
             # Inside one user's conversation, a message's `user` may be only who wrote it.
             whole.add(
                 turn and turn._replace(user=user or turn.user, session=session or turn.session)
@@ -77,6 +83,18 @@ def read(source: Source, format: Format, reading: Reading) -> None:
 def _messages_in(value: object) -> Sequence[object] | None:
     listed = value if isinstance(value, list) else files.fields(value).get("messages")
     return listed if isinstance(listed, list) else None
+
+
+def _has_threads(said: Iterable[object], format: Format) -> bool:
+    """Whether the messages' own sessions matter: in a table, or where they name several."""
+    names = set()
+    for message in said:
+        fields = format.fields(message)
+        if name := format.find("session", SESSION_COLUMNS, fields):
+            names.add(str(fields[name]))
+        if len(names) > 1 or isinstance(message, tables.Row):
+            return True
+    return False
 
 
 def _dates(source: Source, format: Format) -> Iterator[object]:
@@ -152,7 +170,8 @@ class _Reader:
             user = self._name("user", USER_COLUMNS, self._format.fields(fields.get("metadata")))
         return user, self._name("session", _CONVERSATION_NAMES, fields)
 
-    def turn(self, where: str, message: object) -> _Turn | None:
+    def turn(self, where: str, message: object, sessions: Sequence[str]) -> _Turn | None:
+        """`sessions` are the columns that may name its session."""
         fields = _message_fields(message, self._format)
         for name in fields:
             self._columns.setdefault(name, "not read")
@@ -171,8 +190,10 @@ class _Reader:
                 if date in _DATES_IN_AN_ID:
                     identity["at"] = turn["at"]
             drafts.turn(turn)
-            user = self._name("user", USER_COLUMNS, fields)
-            return _Turn(user, self._name("session", SESSION_COLUMNS, fields), turn, identity)
+            # On a reply, a field called only `user` names the bot.
+            users = USER_ID_COLUMNS if role(turn["speaker"]) == "assistant" else USER_COLUMNS
+            user = self._name("user", users, fields)
+            return _Turn(user, self._name("session", sessions, fields), turn, identity)
 
     def _said(self, fields: Mapping[str, Any]) -> dict[str, Any] | None:
         speaker = fields.get(self._find("speaker", _USUAL["speaker"], fields) or "")

@@ -6,7 +6,8 @@ from typing import Any
 
 from langchain_memento.readers import files
 
-USER_COLUMNS = ("user_id", "userid", "customer_id", "user")
+USER_ID_COLUMNS = ("user_id", "userid", "customer_id")
+USER_COLUMNS = (*USER_ID_COLUMNS, "user")
 DATE_COLUMNS = ("at", "timestamp", "created_at", "createdat", "date", "datetime", "created")
 SESSION_COLUMNS = (
     *("session_id", "conversation_id", "thread_id", "chat_id", "ticket_id"),

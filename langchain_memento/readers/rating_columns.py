@@ -12,12 +12,12 @@ from langchain_memento.readers import rewards
 _MOST_VALUES = 200
 _SAYS_RATING = re.compile(r"rating|rated|csat|stars?|satisfaction|thumbs?|nps")
 _MAY_BE_RATING = re.compile(
-    r"scores?|feedback|helpful(ness)?|useful|votes?|liked?|grade|quality|correct(ness)?|verdict"
+    r"scores?|feedback|helpful(ness)?|useful|vote|liked?|grade|quality|correct(ness)?|verdict"
 )
 _SAYS_OTHERWISE = re.compile(
     r"id|uuid|no|nr|number|index|order|position|rank|page|version|priority|level|count|views|step"
     r"|section|category|year|month|day|minutes|hours|price|cost|fee|quantity|qty|age|unnamed"
-    r"|comments?|reason|date|time|at|by"
+    r"|sort|votes|remarks?|comments?|reason|date|time|at|by"
 )
 
 
@@ -87,8 +87,11 @@ def _is_otherwise(name: str) -> bool:
 def _is_named_so(name: str, values: Values) -> bool:
     given = values.given
     readable = [one for one in given if rewards.is_rating(one) or rewards.number(one) is not None]
+    if _is_otherwise(name):
+        are_numbers = all(rewards.number(one) is not None for one in given)
+        return _has(name, _SAYS_RATING) and bool(given) and are_numbers
     if _has(name, _SAYS_RATING):
-        return bool(given) and (len(readable) == len(given) or not _is_otherwise(name))
+        return bool(given)
     return _has(name, _MAY_BE_RATING) and 2 * len(readable) > len(given)
 
 

@@ -14,12 +14,14 @@ NEUTRAL = 0.5
 
 _GOOD = (
     *("good", "positive", "true", "yes", "y", "right", "correct", "up", "thumbs up", "like"),
-    *("liked", "helpful", "useful", "satisfied", "happy", "great", "excellent", "pass", "👍"),
+    *("liked", "helpful", "useful", "satisfied", "happy", "great", "excellent", "pass"),
+    *"👍✅✔✓",
 )
 _BAD = (
     *("bad", "negative", "false", "no", "n", "wrong", "incorrect", "down", "thumbs down"),
     *("dislike", "disliked", "unhelpful", "dissatisfied", "unsatisfied", "unhappy", "poor"),
-    *("terrible", "fail", "👎"),
+    *("terrible", "fail"),
+    *"👎❌✗✘",
 )
 _WORDS = {
     **dict.fromkeys(_GOOD, 1.0),
@@ -31,6 +33,7 @@ _NOT_RATED = ("unrated", "not rated", "no rating", "offered", "unoffered", "not 
 _NUMBER = r"[+-]?\d+(?:[.,]\d+)?"
 _OUT_OF = re.compile(rf"({_NUMBER}) ?(?:stars? )?(?:/|out of|of) ?(\d+)(?: stars?)?")
 _STARS = re.compile(rf"({_NUMBER}) ?(?:stars?|[★⭐])|([★⭐]+)(☆*)")
+_LABELLED = re.compile(r"(\d\d?) ?[-\u2013:=(] ?[^\W\d]")
 _RANGE = re.compile(r"(-?\d+(?:\.\d+)?) ?(?:-|:|\.\.|to) ?(-?\d+(?:\.\d+)?)")
 _RANGE_IN_A_NAME = re.compile(r"(?<!\d)([01])(?:_|_to_|\u2013)(\d+)")
 _SAYS_STARS = re.compile(r"(?<![a-z])(?:stars?|csat)(?![a-z])")
@@ -92,9 +95,12 @@ def _out_of(best: int, scale: Scale) -> Scale:
 
 
 def number(value: object) -> float | None:
-    """A bare number. In a rating, a comma can only be a decimal point."""
+    """A bare number, or that of "4 - Satisfied". In a rating, a comma is a decimal point."""
+    text = _plain(value)
+    if labelled := _LABELLED.match(text):
+        text = labelled[1]
     try:
-        return float(_plain(value).replace(",", ".").replace("\u2212", "-"))
+        return float(text.replace(",", ".").replace("\u2212", "-"))
     except ValueError:
         return None
 

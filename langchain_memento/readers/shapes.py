@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from langchain_memento.errors import InvalidValueError
-from langchain_memento.language import counted
+from langchain_memento.language import brief, counted
 from langchain_memento.readers import (
     case_columns,
     cases,
@@ -79,10 +79,20 @@ def _recognised(source: Source, format: Format) -> tuple[str, Source]:
         raise InvalidValueError("it has no rows")
     if shape := _shape(first[1], format):
         return shape, source
-    for key, inner in format.fields(first[1]).items():
-        if isinstance(inner, list) and inner and (shape := _shape(inner[0], format)):
-            return shape, sources.inside(source, key)
-    return _CASES, source  # later rows may have the columns that the first lacks
+    fields = format.fields(first[1])
+    firsts = {key: cell[0] for key, cell in fields.items() if isinstance(cell, list) and cell}
+    inner = {key: shape for key, one in firsts.items() if (shape := _shape(one, format))}
+    if not inner:
+        return _CASES, source  # later rows may have the columns that the first lacks
+    key, shape = next(iter(inner.items()))
+    if len(inner) > 1 and (shape == _CHATS or len(set(inner.values())) > 1):
+        raise InvalidValueError(
+            f"{first[0]}: it has several lists ({brief(', '.join(inner))}); save each as a file,"
+            " or leave out the others with --ignore-column"
+        )
+    if shape == _CHATS and chats.is_message(firsts[key], format):
+        return shape, sources.renamed(source, key, "messages")
+    return shape, sources.inside(source, list(inner))
 
 
 def _shape(value: object, format: Format) -> str | None:
@@ -97,7 +107,7 @@ def _shape(value: object, format: Format) -> str | None:
     # A case may have a column called role too, and a chat may have one called prompt.
     if is_case and format.find("input", ("input", "question", "case"), fields):
         return _CASES
-    if isinstance(fields.get("messages"), list) or {"role", "tool_calls"} <= fields.keys():
+    if isinstance(fields.get("messages"), list) or (fields.get("role") and not is_case):
         return _CHATS
     if chats.is_message(fields, format) and ("role" in fields or not is_case):
         return _CHATS
@@ -126,7 +136,7 @@ def _feedback(format: Format, reading: Reading) -> Iterator[Source]:
             source = stack.enter_context(opened)
             first = files.fields(next(source(), ("", None))[1])
             if isinstance(first.get("data"), list):
-                source = sources.inside(source, "data")
+                source = sources.inside(source, ["data"])
 
         def values() -> Iterator[tuple[str, Any]]:
             with files.place(path):

@@ -1,6 +1,6 @@
 """Opens a file as a series of values: a table's rows, or JSON values."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -52,15 +52,27 @@ def _by_line(values: Iterable[tuple[int, Any]]) -> Iterator[tuple[str, Any]]:
     return ((f"line {line}", value) for line, value in values)
 
 
-def inside(source: Source, key: str) -> Source:
-    """The items of each value's list under `key`, as in an API's pages of {"data": [...]}."""
+def inside(source: Source, keys: Sequence[str]) -> Source:
+    """The items of each value's lists under `keys`, as in an API's pages of {"data": [...]}."""
 
     def items() -> Iterator[tuple[str, Any]]:
         for where, value in source():
-            listed = files.fields(value).get(key)
-            if not isinstance(listed, list):
-                raise InvalidValueError(f"{where}: it has no list called {key}")
-            for number, item in enumerate(listed, 1):
-                yield f"{where}, item {number}", item
+            fields = files.fields(value)
+            for key in keys:
+                if not isinstance(fields.get(key), list):
+                    raise InvalidValueError(f"{where}: it has no list called {key}")
+                for number, item in enumerate(fields[key], 1):
+                    yield f"{where}, item {number} of {key}", item
 
     return items
+
+
+def renamed(source: Source, old: str, new: str) -> Source:
+    """Each value with one of its fields under another name."""
+
+    def values() -> Iterator[tuple[str, Any]]:
+        for where, value in source():
+            fields = files.fields(value)
+            yield where, {new if name == old else name: cell for name, cell in fields.items()}
+
+    return values

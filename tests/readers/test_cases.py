@@ -52,6 +52,7 @@ def test_a_short_correction_is_still_one(read, cell):
         ("Stars", ["★★★★★", "★☆☆☆☆", "⭐️⭐️⭐️", "2 stars"], [1, 0, 0.5, 0.25]),
         ("Satisfaction Score", ["Good", "Bad with comment", "Offered"], [1, 0, 0.5]),
         ("Thumbs", [1, -1], [1, 0]),
+        ("Satisfaction level", ["5 - Delighted", "2 (meh)"], [1, 0.25]),
         ("Feedback", ["👍🏽", "thumbs_down"], [1, 0]),
         ("Grade", ["4/5", "9 out of 10"], [0.75, 0.9]),
         ("Was this helpful?", ["Yes", "No"], [1, 0]),
@@ -88,6 +89,8 @@ def test_a_doubtful_column_is_named_with_the_flag_that_leaves_it_out(read, name,
         ("Zeile", [1, 2, 3]),
         ("Article ID", [7, 2, 4]),
         ("Published", ["yes", "yes"]),
+        ("Helpful votes", [23, 2]),
+        ("Rating remark", ["great", "Too long."]),
         ("Topic", ["Cards", "Wires"]),
         ("Feedback", ["Please add a picture.", "Too long."]),
     ],
@@ -136,6 +139,17 @@ def test_columns_for_the_user_and_metadata(read):
     assert found == [("ana", {"Product": "Gold"}), (None, None)]
     with pytest.raises(MementoError, match="no metadata column"):
         read(text, "user", metadata_columns=["Region"])
+
+
+def test_a_rating_inside_an_object_is_found_unless_it_is_part_of_the_answer(read):
+    rows = [{"q": "Fee?", "a": {"stars": 5}, "feedback": {"rating": n}} for n in (5, 1)]
+    assert read(rows, "reward") == [1, 0]
+    assert read(rows, "reward", ignore_columns=["feedback.rating"]) == [1, 1]
+
+
+def test_every_list_of_cases_inside_an_object_is_read(read):
+    topics = {"fees": [{"q": "Fee?", "a": "$8"}], "hours": [{"q": "Open?", "a": "At 9"}]}
+    assert read(topics, "input") == ["Fee?", "Open?"]
 
 
 def test_a_list_inside_an_object_is_found(read):

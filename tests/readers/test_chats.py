@@ -116,6 +116,22 @@ def test_users_stay_apart(read):
     assert read(loose, "user") == ["ana", "ana", "ben", "ben"]
 
 
+def test_a_bots_name_is_no_user(read):
+    listed = [message("user", "Hi", user="ana"), message("assistant", "Ho", user="bot")]
+    assert read(listed, "user") == ["ana", "ana"]
+
+
+def test_messages_under_another_name_keep_their_user(read):
+    said = [message("user", "Hi")]
+    assert read({"user_id": "ana", "history": said}, "user") == ["ana"]
+    with pytest.raises(MementoError, match=r"several lists \(ana, ben\)"):
+        read({"ana": said, "ben": said}, "user")
+
+
+def test_one_threads_name_does_not_change_its_ids(read):
+    assert read([message("user", "Hi", thread_id="t")], "id") == read([message("user", "Hi")], "id")
+
+
 def test_threads_stay_apart(read):
     listed = [message("user", "Hi", thread_id=thread) for thread in "aba"]
     assert read(listed, "session_id") == read({"messages": listed}, "session_id") == list("aba")

@@ -13,7 +13,7 @@ from langchain_memento.memento import Memento
 from langchain_memento.readers.reading import Entry, Reading
 from langchain_memento.results import Record
 
-_BATCH = 2048
+_BATCH = 10_000  # large, since the memory may refit its ranking after each
 _TRACES_IN_A_BATCH = 128  # so few that their vectors stay in the embedder's cache
 _EXAMPLES = 5
 
