@@ -12,14 +12,18 @@ from tests.test_package import ROOT, examples, run
 
 pytestmark = pytest.mark.stores("sqlite")
 
-PAGE = (ROOT / "docs" / "cli.md").read_text()
+
+def commands_of(page, write):
+    """Saves the files that the page shows, and returns its commands."""
+    content = (ROOT / page).read_text(encoding="utf-8")
+    for name, text in re.findall(r"as `(\S+)`[^`]*:\n\n```\w+\n(.*?)```", content, re.DOTALL):
+        write(name, text)
+    lines = "".join(re.findall(r"```sh\n(.*?)```", content, re.DOTALL)).splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines]
 
 
 def test_the_commands_in_the_docs_run(memento, hosted, write):
-    for name, text in re.findall(r"as `(\S+)`[^`]*:\n\n```\w+\n(.*?)```", PAGE, re.DOTALL):
-        write(name, text)
-    lines = "".join(re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)).splitlines()
-    commands = [shlex.split(line, comments=True)[1:] for line in lines]
+    commands = commands_of("docs/cli.md", write)
     for command in commands:
         if "ID" in command:
             found = memento("search", "What is the wire fee?", "--json").json
@@ -28,7 +32,25 @@ def test_the_commands_in_the_docs_run(memento, hosted, write):
         ran = memento(*command, typed="What is the wire fee?\n/bad It is $8.\n/why\n/learn\n")
         assert ran.status == 0, (command, ran.err)
         assert ran.out.strip()
-    assert len(commands) > 20
+    assert len(commands) > 15
+
+
+def test_the_page_on_importing_does_as_it_says(memento, write, capsys):
+    printed = ""
+    for command in commands_of("docs/importing.md", write):
+        ran = memento(*command)
+        assert ran.status == 0, (command, ran.err)
+        printed += ran.out
+    for promised in (
+        "Replaced 1 earlier answer.",
+        "Removed 1 row.",
+        "At nine.",
+        "asked 3 questions",
+    ):
+        assert promised in printed
+    assert "cannot tell" not in printed
+    exec(examples("docs/importing.md")[0], {})
+    assert capsys.readouterr().out.startswith("3 0 0 []")
 
 
 def test_the_page_on_auditing_does_as_it_says(memento, capsys):

@@ -135,7 +135,12 @@ def _shown(result: dict[str, Any], similar: float | None) -> Iterator[str | Tabl
             for row in result["by_confidence"]
         ],
     )
-    yield "In each row, nearest neighbour answers as many questions as memory, its nearest first.\n"
+    yield "In each row, nearest neighbour answers as many questions as memory, its nearest first."
+    # This is the widest that a 95% interval gets, at a share of one half.
+    yield (
+        f"By chance, a share of {counted(scored, 'question')} can be off by about"
+        f" {max(100 / scored**0.5, 1):.0f} points, and a share of fewer by more.\n"
+    )
     if result["learning_curve"]:
         yield _learning_curve(result["learning_curve"])
     if result["calibration"]:
