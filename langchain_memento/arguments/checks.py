@@ -6,7 +6,7 @@ import re
 import reprlib
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from numbers import Integral, Real
 from typing import Any
@@ -119,6 +119,19 @@ def instance(label: str, value: object, kind: type) -> None:
         raise InvalidTypeError(f"{label} must be a {kind.__name__}, got {type(value).__name__}")
 
 
+def one_of(label: str, value: object, choices: Sequence[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        listed = " or ".join(f'"{choice}"' for choice in choices)
+        raise InvalidValueError(f"{label} must be {listed}, got {shown(value)}")
+
+
+def flag(label: str, value: object) -> bool:
+    try:
+        return bool(value)
+    except (TypeError, ValueError) as error:  # an array is neither true nor false
+        raise InvalidTypeError(f"{label} must be True or False, got {shown(value)}") from error
+
+
 def positive(label: str, value: object) -> int:
     if count(label, value) == 0:
         raise InvalidValueError(f"{label} must be 1 or more, got 0")
@@ -160,7 +173,8 @@ def duration(label: str, value: object) -> int:
 
 def age(label: str, value: object) -> int:
     """A `duration` that may be 0."""
-    return 0 if value in (0, timedelta(0)) else duration(label, value)
+    is_zero = isinstance(value, Real | timedelta) and not value
+    return 0 if is_zero else duration(label, value)
 
 
 def expiry(at: int, ttl: object) -> int | None:

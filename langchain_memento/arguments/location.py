@@ -24,7 +24,7 @@ def file_path(location: object) -> Path | None:
 
     No error quotes the location.
     """
-    if location is None or location == ":memory:":
+    if location is None or (isinstance(location, str) and location == ":memory:"):
         return None
     if not isinstance(location, str | os.PathLike):
         raise InvalidTypeError(f"location must be a path or a URL, got {type(location).__name__}")

@@ -59,13 +59,16 @@ class Retention:
         checks.share("faded", self.faded)
         checks.kept_share(self.keep)
         if not isinstance(self.long_term, bool):
-            raise InvalidTypeError(f"long_term must be True or False, got {self.long_term!r}")
+            raise InvalidTypeError(
+                f"long_term must be True or False, got {checks.shown(self.long_term)}"
+            )
         if isinstance(self.eviction, str):
             object.__setattr__(self, "eviction", self.eviction.lower())
-        if not callable(self.eviction) and self.eviction not in POLICIES:
+        is_policy = isinstance(self.eviction, str) and self.eviction in POLICIES
+        if not (is_policy or callable(self.eviction)):
             raise InvalidValueError(
                 f"eviction must be one of {', '.join(POLICIES)}, or a function;"
-                f" got {self.eviction!r}"
+                f" got {checks.shown(self.eviction)}"
             )
 
     def tier_for(self, importance: float) -> str:

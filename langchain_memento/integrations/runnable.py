@@ -11,6 +11,7 @@ from langchain_core.runnables import AddableDict, Runnable, RunnableConfig
 from langchain_core.runnables.config import get_config_list
 from langchain_core.runnables.utils import ConfigurableFieldSpec
 
+from langchain_memento.arguments import checks
 from langchain_memento.arguments.defaults import (
     DEFAULT_K,
     DEFAULT_MAX_TOKENS,
@@ -59,6 +60,11 @@ def with_memento(
     """
     if not isinstance(runnable, Runnable) or not isinstance(memento, Memento):
         raise InvalidTypeError("with_memento takes a LangChain runnable, and then a Memento")
+    if not (query is None or callable(query)):
+        raise InvalidTypeError("query must be a function from the messages to the question")
+    keys = {"input_key": input_key, "output_key": output_key, "history_key": history_key}
+    for label, key in (*keys.items(), ("context_key", context_key)):
+        checks.instance(label, key, str)
     return _WithMemento(
         runnable,
         Policy(memento, require_user, on_error, k, min_confidence, max_tokens, judge),
@@ -193,7 +199,7 @@ class _WithMemento(Runnable[Any, Output]):
 
 
 def _joined(so_far: Any, chunk: Any, items: bool) -> Any:
-    """Text, messages, `AddableDict`s and a list parser's `items` add up; the rest are snapshots."""
+    """Text, messages, `AddableDict`s and a list parser's `items` add up; others replace."""
     if isinstance(chunk, AddableDict) and isinstance(so_far, Mapping):
         return AddableDict(
             so_far, **{key: _joined(so_far.get(key), chunk[key], items) for key in chunk}

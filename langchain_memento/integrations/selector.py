@@ -8,6 +8,7 @@ from typing import Any
 from langchain_core.example_selectors import BaseExampleSelector
 from langchain_core.prompts import StringPromptTemplate
 
+from langchain_memento.arguments import checks
 from langchain_memento.arguments.defaults import DEFAULT_K, DEFAULT_MIN_CONFIDENCE
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.integrations.calls import frames, identity, tracing, values
@@ -46,7 +47,8 @@ class MementoExampleSelector(BaseExampleSelector):
         min_confidence: float = DEFAULT_MIN_CONFIDENCE,
     ) -> None:
         self._policy = Policy(memento, require_user, on_error, k, min_confidence)
-        self._input_key, self._output_key = input_key, output_key
+        self._input_key = checks.name("input_key", input_key)
+        self._output_key = checks.name("output_key", output_key)
 
     def add_example(self, example: dict[str, str]) -> str:
         """Store a good case, and return its id."""

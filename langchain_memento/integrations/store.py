@@ -76,8 +76,9 @@ class MementoStore(BaseStore):
         raise InvalidTypeError(f"a store has no operation {type(op).__name__}")
 
     def _namespaces(self, op: ListNamespacesOp) -> list[tuple[str, ...]]:
+        depth = None if op.max_depth is None else checks.count("max_depth", op.max_depth)
         found = {
-            namespace[: op.max_depth]
+            namespace[:depth]
             for namespace in self._items.namespaces()
             if all(_matches(namespace, condition) for condition in op.match_conditions or ())
         }
@@ -89,7 +90,9 @@ class MementoStore(BaseStore):
         if not isinstance(op.value, Mapping):
             raise InvalidTypeError(f"an item's value must be a dict, got {type(op.value).__name__}")
         value = checks.as_json("an item's value", dict(op.value), checks.MAX_TEXT_BYTES)
-        paths = self._fields if op.index is None else _paths("index", op.index or ())
+        paths = self._fields
+        if op.index is not None:
+            paths = _paths("index", op.index) if checks.flag("index", op.index) else []
         texts = [text for path in paths for text in get_text_at_path(value, path) if text.strip()]
         # LangGraph counts in minutes, and we in seconds.
         seconds = None if op.ttl is None else checks.duration("ttl", op.ttl) * 60 / 1_000_000

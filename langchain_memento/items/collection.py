@@ -48,9 +48,11 @@ class Collection:
         page: slice,
         refresh: bool,
     ) -> list[tuple[Item, float | None]]:
+        if checks.flag("filter", filter):
+            checks.instance("filter", filter, Mapping)
         admits = value_filter(filter)
         vector = None
-        if query not in (None, ""):
+        if checks.flag("query", query):
             vector = self._engine.embedder.search_query(checks.text("query", query))
         with self._index() as index:
             rows = index.under(prefix)

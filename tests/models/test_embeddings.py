@@ -131,3 +131,26 @@ def test_a_store_embeds_its_search_as_a_query(memory, toy):
     toy.embed_documents = ToyEmbeddings().embed_documents
     toy.embed_query = lambda text: ToyEmbeddings().embed_query(text.replace("puppies", "dogs"))
     assert store.search(("notes",), query="puppies")[0].key == "dogs"
+
+
+def test_the_default_install_answers_without_torch(tmp_path):
+    script = """
+import sys
+from langchain.agents import create_agent
+from langchain_memento import Memento, MementoMiddleware, with_memento
+from tests.doubles import ScriptedModel
+with Memento(sys.argv[1]) as memory:
+    memory.add_case("How do I reset my PIN?", "Open Settings.")
+    with_memento(ScriptedModel(), memory).invoke("I forgot my PIN")
+    create_agent(ScriptedModel(), middleware=[MementoMiddleware(memory)]).invoke({"messages": "Hi"})
+print(*sys.modules)
+"""
+    file = tmp_path / "memento.db"
+    loaded = subprocess.check_output([sys.executable, "-c", script, file], text=True).split()
+    assert {"torch", "transformers"}.isdisjoint(loaded)
+    search = ["-X", "importtime", "-m", "langchain_memento", "search", "forgot PIN", "--db", file]
+    done = subprocess.run([sys.executable, *search], capture_output=True, text=True)
+    assert "Open Settings." in done.stdout
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "onnxruntime" in loaded
+    assert loaded.isdisjoint({"torch", "transformers", "openai", "langchain_core.tracers.base"})

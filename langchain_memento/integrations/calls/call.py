@@ -17,7 +17,7 @@ from langchain_memento.arguments.defaults import (
     DEFAULT_MAX_TOKENS,
     DEFAULT_MIN_CONFIDENCE,
 )
-from langchain_memento.errors import ErasedError, InvalidTypeError, InvalidValueError, NotFoundError
+from langchain_memento.errors import ErasedError, InvalidTypeError, NotFoundError
 from langchain_memento.integrations.calls import endings, identity, tracing
 from langchain_memento.memento import Memento
 from langchain_memento.results import Context, Receipt
@@ -64,8 +64,8 @@ class Policy:
     def __post_init__(self) -> None:
         if not isinstance(self.memento, Memento):
             raise InvalidTypeError(f"expected a Memento, got {type(self.memento).__name__}")
-        if self.on_error not in get_args(OnError):
-            raise InvalidValueError(f'on_error must be "raise" or "log", got {self.on_error!r}')
+        checks.one_of("on_error", self.on_error, get_args(OnError))
+        checks.flag("require_user", self.require_user)
         if not (self.judge is None or callable(self.judge)):
             raise InvalidTypeError("judge must be a function from an exchange to a reward or None")
         checks.count("k", self.k)
