@@ -56,7 +56,8 @@ class Rating(NamedTuple):
 class Draft(HasBody):
     """A record to be written. `digest` tells a retry from a clash of ids.
 
-    With no `tier`, the retention policy chooses one.
+    With no `tier`, the retention policy chooses one. `arrived` is for a copy that keeps its
+    source's date as `at`: the policy's lifetime and decay count from it.
     """
 
     id: str
@@ -72,6 +73,7 @@ class Draft(HasBody):
     vectors: dict[str, Vectors] = field(default_factory=dict)
     key: str | None = None
     tier: str | None = None
+    arrived: int | None = None
 
 
 @dataclass(slots=True)

@@ -131,8 +131,9 @@ class Transaction(Snapshot):
         view, policy = self.made_view(scope), self.retention
         tier = draft.tier or policy.tier_for(draft.importance)
         expires = draft.expires
+        arrived = draft.at if draft.arrived is None else draft.arrived
         if expires is None and tier == "short":
-            expires = checks.expiry(draft.at, policy.ttl)
+            expires = checks.expiry(arrived, policy.ttl)
         older = (
             draft.key
             and self.run(
@@ -146,7 +147,7 @@ class Transaction(Snapshot):
         names = ("id", "kind", "key", "importance", "at", "session", "digest")
         columns = {name: getattr(draft, name) for name in names}
         columns.update(view=view, family=family(draft.kind), tier=tier, expires=expires)
-        columns.update(fresh=draft.at, revision=self._revision(view))
+        columns.update(fresh=arrived, revision=self._revision(view))
         columns.update(metadata=to_json(draft.metadata), body=to_json(draft.body))
         pk = self.insert_row("records", columns)
         self.inserted.setdefault(view, []).append(pk)

@@ -20,6 +20,7 @@ def override(transaction: Transaction, scope: Scope, shared: Row) -> int:
     """Store a private case, under the same id, about the answer that the shared one gives."""
     draft = _copy(shared, {"id": shared.id, "metadata": shared.metadata})
     _keep_answer_only(draft)
+    _keep_date(draft, shared)
     draft.expires, draft.rating = shared.expires, None
     transaction.remove_expired(scope)
     pk = transaction.insert(scope, draft, "feedback")
@@ -60,6 +61,8 @@ def published(
                 stacklevel=_CALLER_OF_PUBLISH,
             )
         draft.rating = Rating(draft.at, 1.0)
+    if options.get("at") is None:
+        _keep_date(draft, source)
     # The same state published again gets the same id, so a retry is a no-op.
     content = (source.pk, source.rated, draft.digest, draft.body)
     draft.digest = hashlib.sha256(repr(content).encode()).hexdigest()
@@ -83,6 +86,11 @@ def _copy(case: Row, options: Mapping[str, Any]) -> Draft:
     draft.vectors = {part: vectors for part, vectors in case.vectors.items() if part != "topic"}
     draft.rating = case.rating and Rating(draft.at, case.rating.reward, case.rating.correction)
     return draft
+
+
+def _keep_date(draft: Draft, source: Row) -> None:
+    """Dates a copy as its source. Its lifetime and its rating still count from now."""
+    draft.arrived, draft.at = draft.at, source.at
 
 
 def _keep_answer_only(draft: Draft) -> None:
