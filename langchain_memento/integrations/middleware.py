@@ -68,7 +68,7 @@ class _State(AgentState[Any]):
 
 
 class MementoMiddleware(AgentMiddleware[_State, Any, Any]):
-    """Recalls before each of an agent's model calls, and records its finished run.
+    """Recalls once for an agent's run, shows that to each model call, and records the run.
 
     `user_id`, `session_id` and `case_id` come from the runtime context or `configurable`, and
     the session is otherwise the thread id. The result has the `case_id` to rate, which is
@@ -145,7 +145,8 @@ class MementoMiddleware(AgentMiddleware[_State, Any, Any]):
             run = _asked(run, request.messages)
         if run is None:
             return None, request.messages
-        call = self._call(run).recalled(run["question"])
+        call = self._call(run).resumed(run["question"], run["case_id"])
+        call.hold(run["case_id"])
         if call.view is None:
             return None, request.messages
         receipt = call.context.receipt
@@ -159,6 +160,8 @@ class MementoMiddleware(AgentMiddleware[_State, Any, Any]):
 
     def _ending(self, state: _State) -> tuple[Call | None, Reply]:
         run = state.get("memento_run")
+        if run and "question" in run:
+            self._call(run).release(run["question"], run["case_id"])
         if run and run.get("final") and (reply := _answer(run, state)):
             call = replace(self._call(run), question=run["question"], receipt=_receipt(run))
             return call, reply

@@ -107,7 +107,7 @@ class _WithMemento(Runnable[Any, Output]):
         def run(input: Any, run_manager: object, config: RunnableConfig) -> Output:
             call, filled, last = self._begin(input, config)
             output = self._runnable.invoke(filled, config, **kwargs)
-            call.finish(self._reply(filled, output, last), config)
+            call.finish(self._reply(call, filled, output, last), config)
             return output
 
         return self._call_with_config(run, input, config)
@@ -118,7 +118,7 @@ class _WithMemento(Runnable[Any, Output]):
         async def run(input: Any, run_manager: object, config: RunnableConfig) -> Output:
             call, filled, last = await asyncio.to_thread(self._begin, input, config)
             output = await self._runnable.ainvoke(filled, config, **kwargs)
-            await call.afinish(self._reply(filled, output, last), config)
+            await call.afinish(self._reply(call, filled, output, last), config)
             return output
 
         return await self._acall_with_config(run, input, config)
@@ -133,7 +133,7 @@ class _WithMemento(Runnable[Any, Output]):
             for chunk in self._runnable.stream(filled, config, **kwargs):
                 output = _joined(output, chunk, self._streams_items)
                 yield chunk
-            call.finish(self._reply(filled, output, last), config)
+            call.finish(self._reply(call, filled, output, last), config)
 
         return self._transform_stream_with_config(iter([input]), run, config)
 
@@ -151,7 +151,7 @@ class _WithMemento(Runnable[Any, Output]):
             async for chunk in self._runnable.astream(filled, config, **kwargs):
                 output = _joined(output, chunk, self._streams_items)
                 yield chunk
-            await call.afinish(self._reply(filled, output, last), config)
+            await call.afinish(self._reply(call, filled, output, last), config)
 
         return self._atransform_stream_with_config(inputs(), run, config)
 
@@ -170,17 +170,24 @@ class _WithMemento(Runnable[Any, Output]):
                 raise InvalidValueError(
                     f'pass {key} as config={{"configurable": {{"{key}": ...}}}}, not as an input'
                 )
-        call = self._policy.claim(ids).recalled(self._place.question(input), config)
+        call, question = self._policy.claim(ids), self._place.question(input)
+        run = self._place.first_tool_call(input) if isinstance(self._place, InMessages) else None
+        if question and run:
+            call = call.resumed(question, run, config)
+        else:
+            call = call.recalled(question, config)
         last, callbacks = endings.LastReply(), config["callbacks"]
         assert isinstance(callbacks, BaseCallbackManager)  # this run's own, for its children
         callbacks.add_handler(last)
         return call, self._place.fill(input, call.context), last
 
-    def _reply(self, filled: Any, output: object, last: endings.LastReply) -> Reply:
+    def _reply(self, call: Call, filled: Any, output: object, last: endings.LastReply) -> Reply:
         """Returns the answer, with the tool calls made since the question."""
         if isinstance(output, Mapping):
             output = self._answer_in(output, filled)
         if isinstance(output, AIMessage) and output.tool_calls:
+            if isinstance(self._place, InMessages):
+                call.hold(self._place.first_tool_call([*filled, output]) or "")
             return Reply("", [])  # not an answer yet: the caller runs the tools and calls again
         since = filled[messages.question_at(filled) :] if isinstance(filled, list) else []
         return Reply(values.answer_text(output), values.steps_in(since), last.unfinished)

@@ -1,7 +1,8 @@
 """Forgetting and erasing: what goes here is gone from the history too."""
 
-from langchain_memento.results import Scope
+from langchain_memento.results import Receipt, Scope
 from langchain_memento.store.rows import Relation, Vectors
+from langchain_memento.store.snapshot import Snapshot
 from langchain_memento.store.transaction import Transaction
 
 _FOLLOWED = "its source was removed"
@@ -57,6 +58,22 @@ def _remove(transaction: Transaction, pk: int, reason: str) -> list[int]:
     for other in dependent:
         freed += _remove(transaction, other, _FOLLOWED)
     return freed
+
+
+def removed_since(snapshot: Snapshot, receipt: Receipt) -> bool:
+    """Whether a record that was shown has been forgotten or erased, and not merely retired."""
+    scope = receipt.scope
+    if scope is None:
+        return False
+    if snapshot.state(scope).epoch != receipt.erasures:
+        return True
+    same = "SELECT 1 FROM records WHERE view = ? AND id = ? AND retired"
+    query = f"{same} IS NULL UNION ALL {same} IS NOT NULL"  # each half has its own index
+    for shown in receipt.shown:
+        view = snapshot.view(scope.shared_view if shown.shared else scope)
+        if not snapshot.value(query, view, shown.id, view, shown.id):
+            return True
+    return False
 
 
 def restore(transaction: Transaction, pk: int, vectors: dict[str, Vectors]) -> None:

@@ -10,10 +10,17 @@ from langchain_memento.memento import Memento
 from langchain_memento.models.embeddings import Embedder
 from langchain_memento.recall import prompt
 from langchain_memento.results import Context, Recalled
+from langchain_memento.store import removal
 
 
 def has_users(view: Memento) -> bool:
     return bool(view._reader.users(limit=1))
+
+
+def shows_removed_text(view: Memento, context: Context) -> bool:
+    """Whether some of the context's text has been forgotten or erased since it was read."""
+    with view._engine.store.read() as snapshot:
+        return removal.removed_since(snapshot, context.receipt)
 
 
 def has_record(view: Memento, id: str) -> bool:

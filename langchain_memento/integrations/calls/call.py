@@ -6,7 +6,7 @@ import logging
 import uuid
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, ensure_config
@@ -18,7 +18,8 @@ from langchain_memento.arguments.defaults import (
     DEFAULT_MIN_CONFIDENCE,
 )
 from langchain_memento.errors import ErasedError, InvalidTypeError, NotFoundError
-from langchain_memento.integrations.calls import endings, identity, tracing
+from langchain_memento.integrations.calls import access, endings, identity, tracing
+from langchain_memento.integrations.calls.held import HeldContexts
 from langchain_memento.memento import Memento
 from langchain_memento.results import Context, Receipt
 
@@ -60,6 +61,7 @@ class Policy:
     min_confidence: float = DEFAULT_MIN_CONFIDENCE
     max_tokens: int = DEFAULT_MAX_TOKENS
     judge: Judge | None = None
+    held: HeldContexts = field(default_factory=HeldContexts, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.memento, Memento):
@@ -139,6 +141,28 @@ class Call:
         if view and (context := self.policy.context(view, question, session, config)):
             return replace(self, question=question, context=context, receipt=context.receipt)
         return replace(self, view=None)
+
+    def hold(self, run: str) -> None:
+        """Keeps what was recalled for the run's next model call."""
+        if self.view:
+            key = (self.view.scope, self.session_id, self.question, run)
+            self.policy.held.keep(key, self.context)
+
+    def release(self, question: str, run: str) -> Context | None:
+        """Returns what `hold` kept, and stops keeping it."""
+        if self.view is None:
+            return None
+        return self.policy.held.take((self.view.scope, self.session_id, question, run))
+
+    def resumed(self, question: str, run: str, config: RunnableConfig | None = None) -> "Call":
+        """Reuses what the run was shown before, unless some of that has been removed since."""
+        if self.view and (context := self.release(question, run)):
+            with self.policy.guarded("recall"):
+                if not access.shows_removed_text(self.view, context):
+                    return replace(
+                        self, question=question, context=context, receipt=context.receipt
+                    )
+        return self.recalled(question, config)
 
     def finish(self, reply: Reply, config: RunnableConfig | None = None) -> bool:
         """Records the exchange, and has a whole answer judged. Returns whether it was recorded."""

@@ -52,6 +52,14 @@ class InMessages:
             asked = messages.question(given[at], asked)
         return values.question_text(asked)
 
+    def first_tool_call(self, input: object) -> str | None:
+        """Returns the id of the first tool call since the question, which names the run."""
+        given = _messages(input)
+        replies = (
+            one for one in given[messages.question_at(given) :] if isinstance(one, AIMessage)
+        )
+        return next((call["id"] for reply in replies for call in reply.tool_calls), None)
+
     def fill(self, input: object, context: Context) -> list[BaseMessage]:
         return with_context(_messages(input), context, add_window=True)
 
