@@ -1,5 +1,6 @@
 """Splits a text into words, search terms and chunks, and shortens it."""
 
+import hashlib
 import threading
 import unicodedata
 from itertools import pairwise
@@ -9,8 +10,16 @@ import Stemmer
 
 from langchain_memento.language import english
 
+Span = tuple[int, int]
+
 CHUNK_CHARACTERS = 600
-_CHUNK_OVERLAP = 120
+_OVERLAPS_IN_A_CHUNK = 5
+_CHUNK_TOKENS = 254  # the default model reads 256, and two of them are its own marks
+_MOST_TOKENS_A_CHARACTER = 3  # a Hangul syllable is read as its letters
+# Plain words, words with accents, Hangul, and all else, where a character is about one token.
+_TOKEN_KINDS = regex.compile(
+    r"\b([A-Za-z][a-z]{1,24})\b|\b([A-Za-zÀ-ɏ][a-zß-ɏ]{1,24})\b|([가-힣]+)|(\S)"
+)
 _MOST_TERMS = 64
 
 # Scripts written without spaces between words, and Hangul, whose particles join the word.
@@ -23,6 +32,11 @@ _DAY_OR_YEAR = regex.compile(r"\d\d?(?:st|nd|rd|th)?|(?:19|20)\d\d")
 # Normalising sorts a letter's accents in quadratic time. Unicode's stream-safe format allows 30.
 _MARK = r"[\p{M}\p{Grapheme_Extend}]"
 _STACKED_MARKS = regex.compile(rf"({_MARK}{{30}}){_MARK}+")
+
+# Measuring a huge text is slow, so its spans are kept. The key is a digest, and not the text.
+_WORTH_KEEPING = 16
+_MOST_KEPT = 128
+_kept_spans: dict[bytes, list[Span]] = {}
 
 _stemmers = threading.local()  # a stemmer is not safe to share between threads
 
@@ -78,17 +92,56 @@ def tokens(text: str) -> list[str]:
     return _TOKEN.findall(fold(text))
 
 
-def chunks(text: str) -> list[tuple[int, int]]:
-    """Overlapping spans that an embedding model reads whole, cut at spaces where there are any."""
-    spans, start = [], 0
-    while len(text) - start > CHUNK_CHARACTERS:
-        end = start + CHUNK_CHARACTERS
-        space = text.rfind(" ", end - _CHUNK_OVERLAP, end)
+def chunks(text: str, embedded: int | None = None) -> list[Span]:
+    """Returns overlapping spans that an embedding model reads whole.
+
+    `embedded` is how many vectors a stored text has. The first release cut by length alone, and
+    its records keep those spans. Dense spans are only split further, so the count tells which.
+    """
+    spans = _spans(text, 0, len(text), CHUNK_CHARACTERS)
+    if len(spans) == embedded:
+        return spans
+    if len(spans) < _WORTH_KEEPING:
+        return [part for span in spans for part in _fitting(text, *span)]
+    digest = hashlib.sha256(text.encode(errors="surrogatepass")).digest()
+    if (found := _kept_spans.get(digest)) is None:
+        if len(_kept_spans) >= _MOST_KEPT:
+            _kept_spans.clear()
+        found = _kept_spans[digest] = [part for span in spans for part in _fitting(text, *span)]
+    return list(found)
+
+
+def _spans(text: str, start: int, stop: int, size: int) -> list[Span]:
+    """Cuts at spaces where there are any."""
+    spans, overlap = [], size // _OVERLAPS_IN_A_CHUNK
+    while stop - start > size:
+        end = start + size
+        space = text.rfind(" ", end - overlap, end)
         end = end if space < 0 else space
         spans.append((start, end))
-        space = text.find(" ", end - _CHUNK_OVERLAP, end)
-        start = end - _CHUNK_OVERLAP if space < 0 else space + 1
-    return [*spans, (start, len(text))]
+        space = text.find(" ", end - overlap, end)
+        start = end - overlap if space < 0 else space + 1
+    return [*spans, (start, stop)]
+
+
+def _fitting(text: str, start: int, stop: int) -> list[Span]:
+    length = stop - start
+    if length * _MOST_TOKENS_A_CHARACTER <= _CHUNK_TOKENS:
+        return [(start, stop)]
+    tokens = _estimated_tokens(text[start:stop])
+    if tokens <= _CHUNK_TOKENS:
+        return [(start, stop)]
+    size = int(0.9 * length * _CHUNK_TOKENS / tokens)
+    return [part for span in _spans(text, start, stop, size) for part in _fitting(text, *span)]
+
+
+def _estimated_tokens(text: str) -> float:
+    """Estimates high. Stored records' spans are worked out from it, so it must never change."""
+    found = _TOKEN_KINDS.findall(text)
+    plain, accented, syllables, other = (sum(len(one[kind]) for one in found) for kind in range(4))
+    # Accents mark a language other than English, whose words the model splits more finely.
+    tokens_a_letter = 0.6 if accented else 0.42
+    return (plain + accented) * tokens_a_letter + syllables * _MOST_TOKENS_A_CHARACTER + other
 
 
 def cut(text: str, limit: int | None) -> str:

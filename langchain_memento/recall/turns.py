@@ -154,7 +154,7 @@ def _said(row: Row, asked: TurnQuery) -> Said:
     text, chunks = row.turn["text"], row.vectors["text"]
     if len(chunks) == 1:
         return Said(row, text, chunks[0])
-    spans, wanted = language.chunks(text), set(asked.terms)
+    spans, wanted = language.chunks(text, len(chunks)), set(asked.terms)
     holds = np.array([[t in terms for t in wanted] for terms in _terms(text, spans)], float)
     by_words = holds @ (1 / holds.sum(axis=0).clip(1)) / max(len(wanted), 1)
     best = int(np.argmax(overlap.rescaled(chunks @ asked.vector, asked.unrelated) + by_words))
