@@ -1,10 +1,13 @@
 """Compares two texts by their words."""
 
+import zlib
+
 import regex
 
 from langchain_memento.language import english
 from langchain_memento.language.splitting import ends, fold, tokens, words
 
+_LONGEST_COMPARED = 20_000  # characters; a longer answer is the same only as its exact copy
 _AMOUNT = regex.compile(r"\p{Sc} \d[\d.,]*+|\b\d[\d.,:]*+(?: \S+)?")  # with its currency or unit
 _VALUE = regex.compile(r"""(?<!\w)(["'])[^"'\n]{1,60}\1|\b\d+\b|(?<=[\w,] )\p{Lu}\p{Ll}+""")
 _SPECIFIC = regex.compile(r"(?<=[\w,] )\p{Lu}\w+|\b(?=\w{0,40}\d)\w+")
@@ -28,6 +31,8 @@ def answer_key(answer: str) -> str:
     """
     if answer.isascii() and answer.isidentifier():  # a label, of which a prior has hundreds
         return answer.lower()
+    if len(answer) > _LONGEST_COMPARED:
+        return f"{answer_key(ends(answer))} {zlib.crc32(answer.encode()):08x}"
     substance = [token for token in tokens(answer) if token not in english.FILLER]
     return " ".join(substance) if len(substance) > 1 else canonical(answer)
 

@@ -24,6 +24,7 @@ _NOTES = 8
 _TURNS_CONSIDERED = 30
 _TOKENS_A_MESSAGE = 4
 _SHORTEST_CUT = 40
+_LONGEST_TOKEN = 32  # characters, on average over a text
 
 
 @dataclass(frozen=True)
@@ -151,9 +152,9 @@ class ContextBuilder:
     ) -> bool:
         """Take `grown(None)` if it fits, or else `grown(limit)` with its texts cut to a limit."""
         budget = self._budget if budget is None else budget
-        limit: int | None = None
+        limit = _LONGEST_TOKEN * max(budget, _SHORTEST_CUT)  # a longer text cannot fit whole
         while self._tokens(draft := grown(limit)) > budget:
-            limit = 4 * budget if limit is None else limit * 3 // 4
+            limit = min(4 * budget, limit * 3 // 4)
             if whole or limit < _SHORTEST_CUT:
                 return False
         self._draft = draft

@@ -1,6 +1,7 @@
 """Finds and ranks a view's past turns."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence, Set
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from langchain_memento.results import Recalled
 from langchain_memento.store.rows import Row, Vectors
 
 _RERANKED = 20
+_MOST_PASSAGES = 32  # of one turn, that are split into words for a query
 _LEAD_IN = 150
 
 
@@ -155,6 +157,9 @@ def _said(row: Row, asked: TurnQuery) -> Said:
     if len(chunks) == 1:
         return Said(row, text, chunks[0])
     spans, wanted = language.chunks(text, len(chunks)), set(asked.terms)
+    if len(spans) > _MOST_PASSAGES:
+        likely = _likely_passages(text, spans, chunks @ asked.vector, wanted)
+        spans, chunks = [spans[i] for i in likely], chunks[likely]
     holds = np.array([[t in terms for t in wanted] for terms in _terms(text, spans)], float)
     by_words = holds @ (1 / holds.sum(axis=0).clip(1)) / max(len(wanted), 1)
     best = int(np.argmax(overlap.rescaled(chunks @ asked.vector, asked.unrelated) + by_words))
@@ -162,6 +167,18 @@ def _said(row: Row, asked: TurnQuery) -> Said:
     opening = "… " if start > 0 else ""
     closing = " …" if end < len(text) else ""
     return Said(row, opening + text[start:end] + closing, chunks[best])
+
+
+def _likely_passages(
+    text: str, spans: list[tuple[int, int]], cosines: Vectors, terms: set[str]
+) -> list[int]:
+    """Picks the spans of a huge turn that are nearest in meaning, or first hold a query's term."""
+    likely = set(np.argsort(-cosines)[: _MOST_PASSAGES // 2].tolist())
+    lowered, starts = text.lower(), [start for start, _ in spans]
+    for term in terms:
+        if (at := lowered.find(term)) >= 0:
+            likely.add(bisect_right(starts, at) - 1)
+    return sorted(likely)
 
 
 def _terms(text: str, spans: list[tuple[int, int]]) -> Iterable[set[str]]:
