@@ -190,8 +190,7 @@ class Memento:
         A later rating replaces an earlier one, but a bare rating leaves a correction standing.
         A judge's rating never replaces a person's.
         """
-        if source not in ("person", "judge"):
-            raise InvalidValueError(f'source must be "person" or "judge", got {source!r}')
+        checks.one_of("source", source, ("person", "judge"))
         rating = Rating(
             checks.now() if at is None else checks.moment(at),
             checks.reward(reward),
@@ -355,7 +354,7 @@ class Memento:
 
         `keep` compresses to that share now, however few and recent the records are.
         """
-        return self._scheduler.consolidate(self._scope, keep, dry_run)
+        return self._scheduler.consolidate(self._scope, keep, checks.flag("dry_run", dry_run))
 
     def profile(self) -> dict[str, dict[str, Any]]:
         """The facts whose keys read `topic/sub_topic`, by topic and sub-topic."""
@@ -398,6 +397,7 @@ class Memento:
 
         `follow` waits for new events, for ever. `everyone`, on a root view, covers its tenant.
         """
+        follow, everyone = checks.flag("follow", follow), checks.flag("everyone", everyone)
         wanted = log.matcher(type, id, since, until)
         return filter(wanted, log.events(self._engine, self._scope, after, follow, everyone))
 

@@ -19,7 +19,8 @@ def matcher(
 ) -> Callable[[Event], bool]:
     """Checks the filters of `Memento.events`, and returns a test that applies them to an event."""
     named = [type] if isinstance(type, str) or not isinstance(type, Iterable | None) else type
-    types = {checks.name("type", one).upper() for one in named or EVENT_TYPES}
+    types = {checks.name("type", one).upper() for one in ([] if named is None else named)}
+    types = types or set(EVENT_TYPES)
     if unknown := sorted(types.difference(EVENT_TYPES)):
         raise InvalidValueError(
             f"no event has the type {unknown[0]!r}; the types are {', '.join(EVENT_TYPES)}"

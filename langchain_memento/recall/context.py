@@ -1,14 +1,18 @@
 """Chooses what goes into a prompt, within its budget."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from numbers import Real
+from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from langchain_memento import language
 from langchain_memento.arguments.checks import to_datetime
 from langchain_memento.engine.engine import Engine
+from langchain_memento.errors import InvalidTypeError, ModelError, describe
 from langchain_memento.models.embeddings import gist
 from langchain_memento.recall import notes, prompt, turns
 from langchain_memento.recall.cases import RankedCases
@@ -31,6 +35,16 @@ _LONGEST_TOKEN = 32  # characters, on average over a text
 class Layout:
     wording: Wording
     count_tokens: Callable[[str], int]
+
+    def tokens(self, text: str) -> int:
+        """Calls the caller's `count_tokens`, and checks what it returns."""
+        try:
+            count: Any = self.count_tokens(text)
+        except Exception as error:
+            raise ModelError(f"count_tokens failed: {describe(error)}") from error
+        if not isinstance(count, Real) or not 0 <= float(count) < math.inf:
+            raise InvalidTypeError(f"count_tokens must return a count, got {type(count).__name__}")
+        return math.ceil(float(count))
 
 
 @dataclass(frozen=True)
@@ -140,7 +154,7 @@ class ContextBuilder:
         return prompt.block(self._layout.wording, quotes + entries, cases)
 
     def _tokens(self, draft: _Draft) -> int:
-        count, text = self._layout.count_tokens, self._text(draft)
+        count, text = self._layout.tokens, self._text(draft)
         messages = sum(count(str(m.content)) + _TOKENS_A_MESSAGE for _, m in draft.window)
         return messages + (count(text) if text else 0)
 

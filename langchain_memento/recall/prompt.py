@@ -51,7 +51,7 @@ class Wording:
             try:
                 if name in _EXAMPLES:
                     template.format(**_EXAMPLES[name])
-            except (KeyError, IndexError, ValueError, AttributeError) as error:
+            except (LookupError, ValueError, AttributeError, TypeError) as error:
                 raise InvalidValueError(
                     f"Wording.{name} may use only {', '.join(_EXAMPLES[name])}: {error!r}"
                 ) from error

@@ -62,7 +62,8 @@ def topics(given: Mapping[str, Iterable[str]] | Iterable[str] | None) -> Topics:
 def _labels(names: object) -> list[str]:
     if isinstance(names, str) or not isinstance(names, Iterable):
         raise InvalidTypeError(
-            f'topics must be a list of names, or a dict such as {{"work": ["job"]}}; got {names!r}'
+            'topics must be a list of names, or a dict such as {"work": ["job"]};'
+            f" got {checks.shown(names)}"
         )
     labels = [label(checks.name("a topic", name)) for name in names]
     if not all(labels):

@@ -209,12 +209,10 @@ class Writer:
 
     def erase(self, *, everyone: bool) -> None:
         if not isinstance(everyone, bool):
-            raise InvalidTypeError(f"everyone must be True or False, got {everyone!r}")
+            raise InvalidTypeError(f"everyone must be True or False, got {checks.shown(everyone)}")
         with self._engine.store.write(self._scope, tenant=True) as transaction:
             erased = removal.erase(transaction, self._scope, everyone=everyone)
         self._engine.indexes.erase(erased)
-        if not everyone:
-            self._engine.indexes.scrub(self._scope)  # its published copies have gone too
         self._engine.embedder.clear()
         self._engine.store.purge()
 
