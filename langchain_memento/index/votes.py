@@ -79,6 +79,8 @@ def votes_of(row: Row) -> list[CaseVote]:
     output = _answer(row.case["output"], row.vectors["output"][0])
     if row.rating.correction is None:
         sign = 2 * row.rating.reward - 1
+        if sign > 0 and row.metadata.get("unfinished"):
+            return []  # a reply that was cut off is no answer to give again, however it was rated
         return [CaseVote(output, sign)] if sign else []
     right = _answer(row.rating.correction, row.vectors["correction"][0])
     # A retracted correction has no vector any more, and a bad vote goes by words alone.

@@ -179,3 +179,12 @@ def test_a_question_with_half_an_emoji_is_answered(memory, openai_server, build)
     bot, given = build(hosted(openai_server), memory)
     bot.invoke(given("I love it \ud83d"))
     assert cases(memory) == [("I love it \ufffd", "Thanks \ufffd")]
+
+
+def test_a_cut_off_reply_is_not_recalled_as_an_answer_until_it_is_corrected(memory, model):
+    model.replies = [AIMessage("First open", response_metadata={"stop_reason": "max_tokens"})]
+    with_memento(model, memory).invoke(PIN, ids(case_id="cut"))
+    memory.feedback("cut", 1)
+    assert memory.suggest(PIN).answer is None
+    memory.feedback("cut", 1, correction=FIX)
+    assert memory.suggest(PIN).answer == FIX
