@@ -30,6 +30,7 @@ from langchain_memento.upkeep.settings import AutoUpkeep
 
 if TYPE_CHECKING:
     from langchain_memento.integrations.calls.call import Exchange
+    from langchain_memento.integrations.importing import import_file, read_file
     from langchain_memento.integrations.memory import MementoMemory as MementoMemory
     from langchain_memento.integrations.middleware import MementoMiddleware as MementoMiddleware
     from langchain_memento.integrations.retriever import MementoRetriever
@@ -67,7 +68,9 @@ __all__ = [
     "Usage",
     "Wording",
     "chat_model",
+    "import_file",
     "memento_tools",
+    "read_file",
     "with_memento",
 ]
 
@@ -80,7 +83,9 @@ _LAZY = {
     "MementoRetriever": "integrations.retriever",
     "MementoStore": "integrations.store",
     "chat_model": "models.chat",
+    "import_file": "integrations.importing",
     "memento_tools": "integrations.tools",
+    "read_file": "integrations.importing",
     "with_memento": "integrations.runnable",
 }
 

@@ -28,6 +28,7 @@ def examples(page):
 def test_the_exported_names_are_pinned():
     assert set(langchain_memento.__all__) == {
         *("Memento", "MementoRetriever", "with_memento", "MementoError", "ErasedError"),
+        *("import_file", "read_file"),
         *("MementoExampleSelector", "memento_tools", "Exchange"),
         *("LocalEmbeddings", "LocalReranker", "Wording"),
         *("Context", "Event", "Recalled", "Record", "Stats", "Suggestion"),
