@@ -20,6 +20,7 @@ def peek(engine: Engine, scope: Scope, key: str) -> Lookup:
         current = snapshot.keyed(scope, "fact", key)
         values = history.values(snapshot, scope, key, _LATEST + 1)
         evidence = history.of_key(snapshot, scope, key, _LATEST)
+    values.sort(key=lambda row: row.at)  # a backdated value was written after newer ones
     earlier = [row.record() for row in values if not current or row.pk != current.pk]
     if current:
         record = current.record()

@@ -16,6 +16,7 @@ from langchain_memento.store.rows import (
     Rating,
     Read,
     Relation,
+    Row,
     Vectors,
     family,
     key_digest,
@@ -128,12 +129,7 @@ class Transaction(Snapshot):
 
     def insert(self, scope: Scope, draft: Draft, reason: str) -> int:
         """A record with a key supersedes the one of its kind that has that key."""
-        view, policy = self.made_view(scope), self.retention
-        tier = draft.tier or policy.tier_for(draft.importance)
-        expires = draft.expires
-        arrived = draft.at if draft.arrived is None else draft.arrived
-        if expires is None and tier == "short":
-            expires = checks.expiry(arrived, policy.ttl)
+        view = self.made_view(scope)
         older = (
             draft.key
             and self.run(
@@ -144,12 +140,7 @@ class Transaction(Snapshot):
         )
         if older:
             self._hide(older[0], 0)  # frees the key; the event that retires it comes below
-        names = ("id", "kind", "key", "importance", "at", "session", "digest")
-        columns = {name: getattr(draft, name) for name in names}
-        columns.update(view=view, family=family(draft.kind), tier=tier, expires=expires)
-        columns.update(fresh=arrived, revision=self._revision(view))
-        columns.update(metadata=to_json(draft.metadata), body=to_json(draft.body))
-        pk = self.insert_row("records", columns)
+        pk = self.insert_row("records", self._columns(view, draft))
         self.inserted.setdefault(view, []).append(pk)
         self.set_vectors(pk, draft.vectors)
         if older:
@@ -161,6 +152,27 @@ class Transaction(Snapshot):
         if draft.rating:
             self.rate(pk, draft.rating, reason)
         return pk
+
+    def insert_as_history(self, scope: Scope, draft: Draft, current: Row, reason: str) -> None:
+        """Store a keyed record that the `current` one of its key has already superseded."""
+        columns = self._columns(self.made_view(scope), draft)
+        pk = self.insert_row("records", columns | {"retired": 0})  # the key is taken
+        seq = self.log_record(pk, "WRITE", reason, backdated=True)
+        self.run("UPDATE records SET written = ?, used = ? WHERE pk = ?", (seq, seq, pk))
+        self._hide(pk, self.log_record(current.pk, "UPDATE", reason, replaced=draft.id))
+
+    def _columns(self, view: int, draft: Draft) -> dict[str, object]:
+        tier = draft.tier or self.retention.tier_for(draft.importance)
+        expires = draft.expires
+        arrived = draft.at if draft.arrived is None else draft.arrived
+        if expires is None and tier == "short":
+            expires = checks.expiry(arrived, self.retention.ttl)
+        names = ("id", "kind", "key", "importance", "at", "session", "digest")
+        columns = {name: getattr(draft, name) for name in names}
+        columns.update(view=view, family=family(draft.kind), tier=tier, expires=expires)
+        columns.update(fresh=arrived, revision=self._revision(view))
+        columns.update(metadata=to_json(draft.metadata), body=to_json(draft.body))
+        return columns
 
     def set_vectors(self, pk: int, vectors: dict[str, Vectors]) -> None:
         for part, matrix in vectors.items():
