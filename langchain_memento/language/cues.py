@@ -1,11 +1,24 @@
 """Reads what a message does from its words: it asks, denies, agrees or refers back."""
 
+import re
+
 from langchain_memento.language import english
 from langchain_memento.language.splitting import fold, words
 
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
+
+
+def sentences(text: str) -> list[str]:
+    """The text's sentences and lines. A blank text is one sentence."""
+    return [part for part in _SENTENCE_END.split(text) if part.strip()] or [text]
+
 
 def is_negated(text: str) -> bool:
-    return not english.NEGATIONS.isdisjoint(words(text))
+    """Whether the text denies something. A part of a name, as in "Not-for-Profit", does not."""
+    folded = fold(text)
+    if english.CONTRACTED_NOT.search(folded):
+        return True
+    return not english.NEGATIONS.isdisjoint(words(english.COMPOUND.sub(" ", folded)))
 
 
 def is_assent(text: str) -> bool:
@@ -19,7 +32,18 @@ def is_question(text: str) -> bool:
 
 
 def tells_of_change(text: str) -> bool:
-    return not english.CHANGES.isdisjoint(words(text))
+    """Whether the text says that something is different now."""
+    return not english.CHANGES.isdisjoint(words(text)) or bool(english.ENDED.search(text))
+
+
+def names_its_subject(text: str) -> bool:
+    """Whether the text opens by naming what it is about, as "My cat is called Tom" does."""
+    return bool(english.OWN_SUBJECT.match(text))
+
+
+def is_about_another(text: str) -> bool:
+    """Whether the text opens with another person, as "My sister lives in Cork" does."""
+    return bool(english.OTHERS.match(text))
 
 
 def tells_a_time(text: str) -> bool:

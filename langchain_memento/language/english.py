@@ -7,14 +7,24 @@ def _set(listed: str) -> frozenset[str]:
     return frozenset(listed.split())
 
 
-# Words that deny. "t" is what splitting leaves of "n't".
-NEGATIONS = _set("no not never cannot t nope nah none without non nein nicht pas não")
+# Words that deny.
+NEGATIONS = _set("no not never cannot nope nah none without non nein nicht pas não")
+# A verb with "n't", also as it is typed without the apostrophe.
+CONTRACTED_NOT = re.compile(
+    r"n['\u2019\u02bc`\u0301 ]+t\b(?![-&])"
+    r"|\b(?:do|does|did|is|are|was|were|has|have|had|ca|wo|could|would|should|ai)nt\b"
+)
+# Words that a hyphen or an ampersand joins into one name.
+COMPOUND = re.compile(r"\b\w++(?:[-&\u2010]\w++)++")
 # Words that can be added to an answer without changing what it says.
 FILLER = _set("an the please just well sure currently now")
 # Words with which a person tells of a change.
-CHANGES = _set("now moved changed switched new instead anymore longer actually updated quit left")
+CHANGES = _set(
+    """now moved changed switched new instead anymore longer actually updated quit left lately
+    nowadays since finally"""
+)
 # Words with which a question asks about the past.
-PAST = _set("did was were used before previous previously earlier first old originally when")
+PAST = _set("did was were used before previous previously earlier first old originally")
 # Words that place a statement in time.
 TIMES = _set("yesterday ago last next recently today tomorrow weekend week month year")
 # Words with which speakers refer to themselves.
@@ -49,8 +59,17 @@ STOP_WORDS = (
 CLAUSE = re.compile(r"[.!?;,]+\s+|[\n。！？，]|\s(?=(?:and|but|so|because) (?:I|my|we)\b)")  # noqa: RUF001
 # A clause that supposes something and does not state it.
 SUPPOSED = re.compile(r"\b(?:if|wish|suppose|imagine|pretend|might|maybe|would be)\b", re.I)
-# A profile key under which a denial is the fact itself, such as a diet.
-AVERSION = re.compile(r"dislike|allerg|avoid|diet|intoleran|restrict")
+# A profile key that lists what a person keeps away from, so that a denial can state its fact.
+AVERSION = re.compile(r"dislike|allerg|avoid|intoleran|restrict|phobia|fear")
+# A word for such an aversion. Denying that word denies the fact: "I am not allergic to nuts".
+AVERSE = re.compile(
+    r"\b(?:allerg|intoleran|vegan|vegetarian|mind|dislik|hat(?:e|ing)|avoid|afraid|scared|fear)",
+    re.I,
+)
+# A profile key whose value says what a person eats.
+DIET = re.compile(r"diet")
+# A profile key whose value is a pastime, which ends when the person stops doing it.
+PASTIME = re.compile(r"^interests/|hobb")
 # A clause that says that something no longer holds.
 ENDED = re.compile(r"\b(?:no longer|any ?more|quit|stopped|gave up|given up|used to)\b", re.I)
 # A verb or a year that marks an event, past or planned.
@@ -66,6 +85,8 @@ OTHERS = re.compile(
     r"|uncle|grand\w+)s?)\b",
     re.I,
 )
+# The start of a sentence about somebody's thing. "My new car" still speaks of the car.
+OWN_SUBJECT = re.compile(r"\W*(?:my|our|his|her|their) (?!new\b)", re.I)
 # A profile key whose facts are about other people.
 ABOUT_OTHERS = re.compile(r"family|friend|people|relat|contact|colleague")
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
+from langchain_memento.arguments import checks
 from langchain_memento.errors import ModelError, describe
 from langchain_memento.upkeep.settings import Topics, label
 
@@ -107,7 +108,7 @@ def _flattened(name: str, value: object) -> Iterator[tuple[str, str]]:
         for item in value:
             yield from _flattened(name, item)
     elif value is not None and not isinstance(value, bool) and str(value).strip():
-        yield name, str(value).strip()
+        yield checks.mended(name), checks.mended(str(value).strip())
 
 
 def _key(name: str, topics: Topics) -> str | None:

@@ -103,17 +103,22 @@ class Flush:
             for piece in textwrap.wrap(text, _CHARACTERS_A_CALL, replace_whitespace=False)
             for claim in extraction.claims(self._model, self._topics, piece, asked)
         ]
-        kept = [c for piece, c in claimed if c.key and grounding.supports(piece, c.key, c.content)]
+        kept = [
+            Claim(claim.key, value)
+            for piece, claim in claimed
+            if claim.key and (value := grounding.supported(piece, claim.key, claim.content))
+        ]
         self._unsupported += len(claimed) - len(kept)
         return list(dict.fromkeys(kept))
 
     def _store(self, turn: Row, claims: list[Claim]) -> None:
         with self._engine.store.read() as snapshot:
-            expected = _changes(snapshot, turn, claims)
+            expected = _changes(snapshot, turn, claims, self._topics)
         self._writer.embed(expected.new)  # outside the lock; below, the vectors are cached
         with self._writer.transaction(upkeep=True) as transaction:
             if upkeep_state.mark_flushed(transaction, turn.pk):
-                self._written += self._apply(transaction, turn, _changes(transaction, turn, claims))
+                changes = _changes(transaction, turn, claims, self._topics)
+                self._written += self._apply(transaction, turn, changes)
                 self._turns += 1
 
     def _apply(self, transaction: Transaction, turn: Row, changes: _Changes) -> list[Draft]:
@@ -126,7 +131,7 @@ class Flush:
         return changes.new
 
 
-def _changes(snapshot: Snapshot, turn: Row, claims: list[Claim]) -> _Changes:
+def _changes(snapshot: Snapshot, turn: Row, claims: list[Claim], topics: Topics) -> _Changes:
     changes, text, speaker = _Changes(), turn.turn["text"], turn.turn["speaker"]
     if language.role(speaker) == "assistant":
         return changes
@@ -158,9 +163,19 @@ def _changes(snapshot: Snapshot, turn: Row, claims: list[Claim]) -> _Changes:
             _fact(turn, row.key, f"no longer {row.body['value']}")
             for row in snapshot.under(turn.scope, "fact", "")
             if row.key and row.key not in taken and row.sources and row.at <= turn.at
-            if row.pk not in changes.confirmed and grounding.ends(text, str(row.fact["value"]))
+            if row.pk not in changes.confirmed and _is_ended(snapshot, row, text, topics)
         ]
     return changes
+
+
+def _is_ended(snapshot: Snapshot, fact: Row, text: str, topics: Topics) -> bool:
+    key, value = fact.key or "", str(fact.fact["value"])
+    if not language.holds(text, value):
+        return False
+    sources = (snapshot.own(fact.scope, id) for id in fact.sources)
+    said = [source.turn["text"] for source in sources if source and source.kind == "turn"]
+    known_by = " ".join([key, *topics.get(key.partition("/")[0], ()), *said])
+    return grounding.ends(text, key, value, known_by.replace("_", " "))
 
 
 def _is_numbered(key: str, base: str) -> bool:

@@ -190,3 +190,68 @@ def test_the_real_model_fills_a_profile_that_reaches_the_context(real_model):
         assert memory.profile() == {"health": {"allergies": "peanuts"}, "home": {"city": "Leeds"}}
         notes = memory.context("Suggest a snack that is safe for me", session_id=None).notes
         assert notes[0].record.value == "peanuts"
+
+
+@pytest.mark.parametrize(
+    ("first", "key", "value", "later"),
+    [
+        ("I am allergic to peanuts", "health/allergies", "peanuts", "I stopped eating peanuts"),
+        ("I hate olives", "interests/dislikes", "olives", "I don't buy olives any more"),
+        ("I live in Leeds", "home/city", "Leeds", "I quit my job in Leeds"),
+        ("My husband is Sam", "family/partner", "Sam", "I stopped arguing with Sam"),
+    ],
+)
+def test_the_end_of_something_else_leaves_a_fact_standing(opened, first, key, value, later):
+    memory = opened({key: value}, {})
+    say(memory, first, later)
+    memory.flush()
+    assert memory.lookup(key).value == value
+
+
+@pytest.mark.parametrize(
+    ("first", "key", "value", "later"),
+    [
+        ("I am allergic to eggs", "health/allergies", "eggs", "I am no longer allergic to eggs"),
+        ("I live in Leeds", "home/city", "Leeds", "I don't live in Leeds any more"),
+        ("I work at Acme", "work/employer", "Acme", "I quit my job at Acme"),
+    ],
+)
+def test_a_fact_ends_when_the_person_says_so(opened, first, key, value, later):
+    memory = opened({key: value}, {})
+    say(memory, first, later)
+    memory.flush()
+    assert memory.lookup(key).value == f"no longer {value}"
+
+
+@pytest.mark.parametrize(
+    ("said", "claimed", "stored"),
+    [
+        ("I stopped eating peanuts", "peanuts", "no peanuts"),
+        ("I don't eat pork", "pork", "no pork"),
+        ("I eat gluten-free", "gluten", "no gluten"),
+        ("I eat gluten-free", "gluten-free", "gluten-free"),
+        ("I am not vegan", "vegan", None),
+    ],
+)
+def test_a_diet_keeps_its_denial(opened, said, claimed, stored):
+    memory = opened({"health/diet": claimed})
+    say(memory, said)
+    memory.flush()
+    assert memory.lookup("health/diet").value == stored
+
+
+@pytest.mark.parametrize("employer", ["AT&T", "T-Mobile", "a non-profit", "No Frills"])
+def test_a_name_is_not_read_as_a_denial(opened, employer):
+    memory = opened({"work/employer": employer})
+    say(memory, f"I work at {employer}")
+    memory.flush()
+    assert memory.lookup("work/employer").value == employer
+    say(memory, f"I don't work at {employer}")
+    assert memory.flush().unsupported == 1
+
+
+def test_half_an_emoji_in_the_reply_does_not_stop_the_flush(opened):
+    memory = opened('{"home/city": "Leeds \\ud83d"}')
+    say(memory, "I live in Leeds")
+    assert memory.flush().turns == 1
+    assert memory.lookup("home/city").value.startswith("Leeds")
