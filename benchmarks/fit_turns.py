@@ -1,80 +1,252 @@
-"""Fits the weights of turn ranking, on LoCoMo's conversations 0 to 4 alone."""
+"""Fits all that turn ranking learns, on development splits alone, and writes its three files."""
 
 import json
+from collections.abc import Callable, Iterator, Sequence, Set
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from sklearn.linear_model import LogisticRegression
 
-from benchmarks import data, harness
-from benchmarks.harness import CachedEmbeddings, percent, progress
+from benchmarks import chats, data, fit_kinds, fit_subjects, harness
+from benchmarks.chats import Chat, Question
+from benchmarks.harness import CachedEmbeddings, progress
 from langchain_memento import Memento
 from langchain_memento.index.candidates import gather
-from langchain_memento.ranking import turns
+from langchain_memento.ranking import kinds, relatedness, subjects, turns, updates
 from langchain_memento.ranking.overlap import Floats
+from langchain_memento.ranking.turns import Pool
 from langchain_memento.recall.query import prepare
-from langchain_memento.recall.turns import index_for, turn_query
+from langchain_memento.recall.turns import index_for, turn_query, wants_the_present
 from langchain_memento.results import Scope
 
-PULL = 2.0
-Question = tuple[Floats, Floats]  # each candidate's signals, and its share of the evidence
+# How much each source of questions weighs in the score's fit, whatever their number.
+SHARES = {
+    "locomo": 3.0,
+    "prefeval": 0.5,
+    "memora": 0.5,
+    "needs": 0.4,
+    "updates": 0.6,
+    "additions": 0.3,
+    "earlier talk": 0.4,
+}
+PULL = 0.001  # of each weight towards 0
+PULL_TOGETHER = 0.002  # of a signal's weight for advice towards its other weight
+_CONSIDERED = 30  # the leading turns, of which `context` asks whether they are related
+
+Weights = dict[str, float]
 
 
-def _questions(
-    conversation: data.Conversation, embeddings: CachedEmbeddings
-) -> tuple[list[str], list[Question]]:
-    questions = []
+class Asked(NamedTuple):
+    """A question with its pool. `ids` and `written` have each candidate's id and pk."""
+
+    question: Question
+    pool: Pool
+    ids: list[str]
+    written: NDArray[np.int64]
+    wants_the_present: bool
+
+    def among(self, ids: Set[str]) -> NDArray[np.bool_]:
+        return np.array([id in ids for id in self.ids])
+
+
+class Examples(NamedTuple):
+    """Rows of signals that share a label. Together they weigh `share`."""
+
+    rows: list[Floats]
+    label: bool
+    share: float
+
+
+def _half_retold(listed: list[Chat]) -> list[Chat]:
+    return [chats.retold(chat) if n % 2 else chat for n, chat in enumerate(listed)]
+
+
+def _sources(folder: Path) -> dict[str, list[Chat]]:
+    renamed = map(chats.as_user_and_assistant, data.locomo(folder, "dev"))
+    knowledge = [text for texts in chats.knowledge(folder, "dev").values() for text in texts]
+    return {
+        "locomo": chats.locomo(folder, "dev") + list(map(chats.of_conversation, renamed)),
+        "prefeval": _half_retold(chats.prefeval(folder, "dev")),
+        "memora": chats.memora(folder, "dev"),
+        "needs": _half_retold(chats.needs(folder, "dev")),
+        "updates": _half_retold(chats.later_statements(folder, "dev", "updates")),
+        "additions": chats.later_statements(folder, "dev", "additions"),
+        "earlier talk": chats.earlier_talk(folder, "dev"),
+        "unanswerable": chats.unanswerable(folder, "dev"),
+    } | {
+        f"unrelated {name.lower()}": [chat]
+        for name, chat in chats.unrelated(folder, "dev", knowledge).items()
+    }
+
+
+def _asked(chat: Chat, embeddings: CachedEmbeddings) -> Iterator[Asked]:
     with Memento(embeddings=embeddings) as memory:
-        memory.add_turns(conversation.turns)
+        memory.add_turns(chat.turns)
         engine = memory._engine
-        for probe in progress(conversation.probes, "questions"):
-            query = prepare(engine, Scope(), probe.question, None, None)
+        for question in chat.questions:
+            query = prepare(engine, Scope(), question.text, None, None)
             asked = turn_query(engine, query)
             with index_for(engine, query) as index:
                 found = gather(index, asked, 10, set())
             assert found
-            pks, pool = found[0][: len(found[1].around)].tolist(), found[1]
+            written, pool = found[0][: len(found[1].around)], found[1]
             with engine.store.read() as snapshot:
-                rows = snapshot.seen_by_pk(Scope(), pks)
-            signals = turns.signals(pool)
-            evidence = np.array([rows[pk].id in probe.evidence for pk in pks]) / len(probe.evidence)
-            questions.append((np.stack(list(signals.values()), axis=1), evidence))
-    return list(signals), questions
+                rows = snapshot.seen_by_pk(Scope(), written.tolist())
+            ids = [rows[pk].id for pk in written.tolist()]
+            pool = replace(pool, vectors=pool.vectors[: len(ids)].copy())
+            yield Asked(question, pool, ids, written, wants_the_present(query, asked))
 
 
-def _fit(questions: list[Question]) -> Floats:
-    """A softmax over each question's candidates."""
+def gathered(
+    folder: Path, embeddings: CachedEmbeddings, without: Set[str]
+) -> dict[str, list[Asked]]:
+    return {
+        name: [one for chat in progress(listed, name) for one in _asked(chat, embeddings)]
+        for name, listed in _sources(folder).items()
+        if name.removeprefix("unrelated ") not in without
+    }
+
+
+def _matrix(signals: dict[str, Floats]) -> Floats:
+    return np.stack(list(signals.values()), axis=1)
+
+
+def _evidence(one: Asked) -> Floats:
+    """Each candidate's share of what the question needs."""
+    held = [one.among(need) for need in one.question.needs]
+    return np.asarray(np.mean([mask / max(mask.sum(), 1) for mask in held], axis=0))
+
+
+def _fit_scores(sources: dict[str, list[Asked]]) -> dict[str, Weights]:
+    """A softmax over each question's candidates. No weight may be negative."""
+    blocks, targets = [], []
+    for name in (name for name in SHARES if name in sources):
+        for one in sources[name]:
+            signals, advice = turns.signals(one.pool), one.pool.intent.advice
+            blocks.append(np.hstack([advice * _matrix(signals), (1 - advice) * _matrix(signals)]))
+            targets.append(_evidence(one) * SHARES[name] / len(sources[name]))
+    rows, evidence, sizes = np.vstack(blocks), np.concatenate(targets), list(map(len, blocks))
+    starts, totals = np.cumsum([0, *sizes[:-1]]), np.array([one.sum() for one in targets])
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        total, gradient = PULL * weights @ weights, 2 * PULL * weights
-        for signals, evidence in questions:
-            logs = log_softmax(signals @ weights)
-            total -= evidence @ logs
-            gradient = gradient + signals.T @ (evidence.sum() * np.exp(logs) - evidence)
+        scores, apart = rows @ weights, np.subtract(*np.split(weights, 2))
+        odds = np.exp(scores)
+        sums = np.add.reduceat(odds, starts)
+        total = totals @ np.log(sums) - evidence @ scores
+        total += PULL * weights @ weights + PULL_TOGETHER * apart @ apart
+        gradient = (odds * np.repeat(totals / sums, sizes) - evidence) @ rows
+        gradient += 2 * PULL * weights + 2 * PULL_TOGETHER * np.append(apart, -apart)
         return float(total), gradient
 
-    return np.asarray(
-        minimize(loss, np.zeros(questions[0][0].shape[1]), jac=True, method="L-BFGS-B").x
+    start = np.zeros(rows.shape[1])
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, 20)] * len(start)).x
+    return {
+        purpose: dict(zip(signals, half.round(2).tolist(), strict=True))
+        for purpose, half in zip(("advice", "other"), np.split(best, 2), strict=True)
+    }
+
+
+def _logistic(names: Sequence[str], groups: Sequence[Examples], looseness: float) -> Weights:
+    stacked = [(np.vstack(group.rows), group) for group in groups if sum(map(len, group.rows))]
+    model = LogisticRegression(C=looseness, max_iter=1000).fit(
+        np.vstack([rows for rows, _ in stacked]),
+        np.concatenate([np.full(len(rows), group.label) for rows, group in stacked]),
+        np.concatenate([np.full(len(rows), group.share / len(rows)) for rows, group in stacked]),
     )
+    weights = np.append(model.intercept_, model.coef_).astype(float).round(2).tolist()
+    return dict(zip(["bias", *names], weights, strict=True))
+
+
+def _scores(one: Asked) -> Floats:
+    return np.asarray(np.sum(list(turns.parts(one.pool, None, 0).values()), axis=0))
+
+
+def _fit_related(sources: dict[str, list[Asked]]) -> Weights:
+    """Evidence among the leading turns, against leading turns that are known to be no help.
+
+    LoCoMo and Memora do not say which turns are no help, so they give evidence alone.
+    """
+    groups = []
+    for name, listed in sources.items():
+        helpful, useless = [], []
+        for one in listed:
+            signals = relatedness.signals(one.pool)
+            leading = np.argsort(-_scores(one))[:_CONSIDERED]
+            needed = one.among(set().union(*one.question.needs))[leading]
+            helpful.append(_matrix(signals)[leading[needed]])
+            useless.append(_matrix(signals)[leading[~needed][:5]])
+        groups.append(Examples(helpful, True, 1.0))
+        if name.startswith("unrelated"):
+            groups.append(Examples(useless, False, 4.0))
+        elif name in ("prefeval", "needs", "updates", "unanswerable"):
+            groups.append(Examples(useless, False, 1.0))
+    return _logistic(list(signals), groups, 100.0)
+
+
+def _fit_updates(sources: dict[str, list[Asked]]) -> Weights:
+    """Pairs where one turn takes back the other, against other pairs whose first is evidence."""
+    groups = []
+    for name in (name for name in SHARES if name in sources):
+        replacing, other, on_other_subjects = [], [], []
+        for one in (one for one in sources[name] if one.wants_the_present):
+            found = updates.pairs(one.pool, _scores(one), one.written)
+            signals = updates.signals(one.pool, found)
+            replaces = np.zeros(len(found.old), bool)
+            for stated, ended in one.question.withdrawn:
+                replaces |= one.among(stated)[found.old] & one.among(ended)[found.new]
+            needed = one.among(set().union(*one.question.needs))[found.old]
+            replacing.append(_matrix(signals)[replaces])
+            other.append(_matrix(signals)[needed & ~replaces])
+            told_later = one.among(one.question.others)[found.new]
+            on_other_subjects.append(_matrix(signals)[needed & told_later])
+        groups.append(Examples(on_other_subjects, False, 1.0))
+        groups.append(Examples(replacing, True, 2.0 if name == "updates" else 0.5))
+        groups.append(Examples(other, False, 2.0 if name == "locomo" else 0.5))
+    return _logistic(list(signals), groups, 100.0)
+
+
+def fit_weights(sources: dict[str, list[Asked]]) -> None:
+    """Replaces this process's weights. The later fits need the scores of the first."""
+    plain = {
+        name: [one._replace(pool=replace(one.pool, subjects=None)) for one in listed]
+        for name, listed in sources.items()
+    }
+    for variant, asked in (("with subjects", sources), ("without subjects", plain)):
+        weights = turns.fitted()[variant] = _fit_scores(asked)
+        weights["related"] = _fit_related(asked)
+        weights["update"] = _fit_updates(asked)
+
+
+def refit(folder: Path, embeddings: CachedEmbeddings, without: Set[str] = frozenset()) -> None:
+    """Replaces this process's models of kinds and its weights, leaving out some data sets."""
+    kinds.models().update(fit_kinds.fit(folder, without))
+    fit_weights(gathered(folder, embeddings, without))
+
+
+def _write(name: str, content: dict[str, Any], dump: Callable[[Any], str]) -> None:
+    path = Path(turns.__file__).with_name(name)
+    entries = ",\n".join(f"{json.dumps(key)}: {dump(value)}" for key, value in content.items())
+    path.write_text(f"{{\n{entries}\n}}\n", encoding="utf-8")
+    print(f"wrote {path}")
+
+
+def _compact(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"))
 
 
 def main() -> None:
     options = harness.parser(__doc__).parse_args()
     embeddings = CachedEmbeddings(options)
-    names, folds = zip(
-        *(_questions(c, embeddings) for c in data.locomo(options.data, "dev")), strict=True
-    )
-    recalls = []
-    for held_out in folds:
-        weights = _fit([question for fold in folds if fold is not held_out for question in fold])
-        recalls += [share[np.argsort(-signals @ weights)[:10]].sum() for signals, share in held_out]
-    weights = _fit([question for fold in folds for question in fold])
-    path = Path(turns.__file__).with_name("turns.json")
-    path.write_text(
-        json.dumps(dict(zip(names[0], weights.round(3).tolist(), strict=True)), indent=1) + "\n"
-    )
-    print(f"wrote {path}; recall@10 with each conversation left out in turn: {percent(recalls)}")
+    _write("subjects.json", fit_subjects.fit(options.data, embeddings), _compact)
+    subjects.shipped.cache_clear()
+    refit(options.data, embeddings)
+    _write("kinds.json", kinds.models(), _compact)
+    _write("turns.json", turns.fitted(), lambda value: json.dumps(value, indent=1))
+    print("If kinds.json changed, raise FORMAT in index/base.py, so that indexes are rebuilt.")
 
 
 if __name__ == "__main__":

@@ -1,12 +1,12 @@
 """LoCoMo evidence recall@10, beside FAISS alone, BM25 alone and the last 10 turns."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from benchmarks import data, harness
+from benchmarks.chats import as_user_and_assistant
 from benchmarks.data import Conversation, Probe
 from benchmarks.harness import CachedEmbeddings, percent, progress
 from langchain_memento import LocalReranker, Memento, language
@@ -15,27 +15,6 @@ from langchain_memento.index.vectors import VectorIndex
 from langchain_memento.recall.prompt import estimate_tokens
 
 K = 10
-
-
-def as_user_and_assistant(conversation: Conversation) -> Conversation:
-    """The first speaker becomes "user" and asks as "I"; the other is "assistant" and "you"."""
-    user, assistant = dict.fromkeys(turn["speaker"] for turn in conversation.turns)
-
-    def renamed(text: str, words: dict[str, tuple[str, str]]) -> str:
-        return re.sub(rf"\b({user}|{assistant})('s)?\b", lambda m: words[m[1]][bool(m[2])], text)
-
-    roles = {user: ("user", "user's"), assistant: ("assistant", "assistant's")}
-    pronouns = {user: ("I", "my"), assistant: ("you", "your")}
-    return Conversation(
-        [
-            turn | {"speaker": roles[turn["speaker"]][0], "text": renamed(turn["text"], roles)}
-            for turn in conversation.turns
-        ],
-        [
-            probe._replace(question=renamed(probe.question, pronouns))
-            for probe in conversation.probes
-        ],
-    )
 
 
 def _ours(conversation: Conversation, **settings: Any) -> Iterator[list[str]]:

@@ -10,14 +10,16 @@ from numpy.typing import NDArray
 from langchain_memento import language
 from langchain_memento.index import keys, words
 from langchain_memento.index.arrays import Mask, Positions
-from langchain_memento.ranking import overlap
-from langchain_memento.ranking.turns import Pool
+from langchain_memento.ranking import kinds, overlap, tuned_turns
+from langchain_memento.ranking.subjects import Subjects
+from langchain_memento.ranking.turns import TRAITS, Pool
 from langchain_memento.store.rows import Row, Vectors
 
 # A word in more turns than this nominates only the latest of them, so that cost stays flat.
 HOLDERS = 1000
 
 _FROM_EACH_SEARCH = 30  # on LoCoMo's conversations 0 to 4, 100 found no more
+_WITH_NEIGHBOURS = 10  # of the nearest turns, which bring the turns beside them
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class TurnQuery:
     speakers: Set[str]
     period: tuple[int, int] | None
     asks_for_time: bool
+    intent: kinds.Intent
+    subjects: Subjects | None
     unrelated: float
     tags: Sequence[int]
 
@@ -81,18 +85,32 @@ class Turns(Protocol):
 
     def passing(self, places: Positions, tags: Sequence[int]) -> Mask: ...
 
+    def statements(self, places: Positions) -> overlap.Floats:
+        """Each turn's `statement` trait."""
+
     def details(self, places: Positions, terms: Sequence[int], vector: Vectors) -> Details: ...
 
 
-def traits_of(row: Row, length: int, novelty: int) -> tuple[Any, ...]:
+def traits_of(row: Row, length: int) -> tuple[Any, ...]:
     """One of `TRAITS`. An index clears `follow_up` for a turn with none before it."""
-    said = row.turn["text"]
-    return (
-        *(row.at, keys.key("session", row.session), keys.key("speaker", row.turn["speaker"])),
-        *(row.importance, length, novelty, language.is_question(said)),
-        *(language.tells_a_time(said), language.tells_of_change(said)),
-        language.is_assent(said),
-    )
+    said, speaker = language.ends(row.turn["text"]), row.turn["speaker"]
+    traits = {
+        "at": row.at,
+        "session": keys.key("session", row.session),
+        "speaker": keys.key("speaker", speaker),
+        "importance": row.importance,
+        "length": length,
+        "statement": kinds.statement(said),
+        "by_assistant": language.role(speaker) == "assistant",
+        "question": language.is_question(said),
+        "tells_time": language.tells_a_time(said),
+        "tells_change": language.tells_of_change(said),
+        "has_digits": any(map(str.isdigit, said)),
+        "about_another": language.is_about_another(said),
+        "names_subject": language.names_its_subject(said),
+        "follow_up": language.is_assent(said),
+    }
+    return tuple(traits[name] for name in TRAITS.names or ())
 
 
 def gather(
@@ -107,11 +125,16 @@ def gather(
     rarity = np.array([words.rarity(one.total, totals.turns) for one in holders])
     left_out = index.places(hidden)
     wanted = max(count, _FROM_EACH_SEARCH) + len(left_out)
-    best = [_by_words(holders, rarity, totals, wanted)]
-    for period in dict.fromkeys([None, query.period]):
-        best.append(index.nearest(query.vector, wanted, query.tags, period))
-    found = np.concatenate(best)
-    candidates = _distinct(np.append(found, index.around(found)[:, 1:]), left_out)
+    sought = query.subjects.widened(query.vector) if query.subjects else query.vector
+    near = index.nearest(sought, max(wanted, tuned_turns.STATEMENTS_AMONG), query.tags, None)
+    best = [_by_words(holders, rarity, totals, wanted), near[: _WITH_NEIGHBOURS + len(left_out)]]
+    if query.period:
+        best.append(index.nearest(query.vector, wanted, query.tags, query.period))
+    beside = index.around(np.concatenate(best))[:, 1:].ravel()
+    # What a person said of themselves may bear on a request that it is not very like.
+    farther = near[wanted:]
+    statements = farther[index.statements(farther) >= tuned_turns.STATEMENT][:_FROM_EACH_SEARCH]
+    candidates = _distinct(np.concatenate([*best, near[:wanted], beside, statements]), left_out)
     if query.tags:
         candidates = candidates[index.passing(candidates, query.tags)]
     if not len(candidates):
@@ -135,6 +158,10 @@ def gather(
         addressed=_among(traits["speaker"], addressed),
         period=query.period,
         asks_for_time=query.asks_for_time,
+        intent=query.intent,
+        subjects=query.subjects,
+        query_vector=query.vector,
+        unrelated=query.unrelated,
         latest=totals.latest,
     )
 

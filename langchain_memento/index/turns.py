@@ -9,6 +9,8 @@ from langchain_memento.index import keys, words
 from langchain_memento.index.arrays import Arrays, Column, Mask, Numbers, Positions, Texts, emptied
 from langchain_memento.index.base import SavedIndex
 from langchain_memento.index.candidates import HOLDERS, Details, Holders, Totals, traits_of
+from langchain_memento.index.vectors import unpacked
+from langchain_memento.ranking.overlap import Floats
 from langchain_memento.ranking.turns import TRAITS
 from langchain_memento.store.rows import Row, Vectors
 
@@ -26,8 +28,9 @@ class TurnIndex(SavedIndex):
         self._alive, self._turn_of = Column(np.bool_, edited=True), Column(np.int32)
         self._words, self._tags = words.WordIndex(), keys.Tags()
         self._speakers, self._speaker_names, self._turns_by = Numbers(), Texts(), Numbers()
-        self._last = Numbers()  # each session's last turn, or -1
-        self._sums = Column(np.float64, edited=True)  # of the first chunks, and of the lengths
+        self._last = Numbers()  # each session's last turn
+        # The sums of the first chunks and of the lengths. Whole numbers subtract exactly.
+        self._sums = Column(np.int64, edited=True)
         self._sums.extend(np.zeros(width + 1))
         self._lengths = Column(np.uint16)  # apart from the traits, to be quick to gather
         self._latest: int | None = None
@@ -41,7 +44,8 @@ class TurnIndex(SavedIndex):
 
     def _add(self, row: Row) -> int:
         place, terms = len(self._places), language.terms(row.turn["text"])
-        traits = traits_of(row, len(terms), self._words.add(place, words.counted(terms)))
+        self._words.add(place, words.counted(terms))
+        traits = traits_of(row, len(terms))
         _, session, speaker, *_ = traits
         chunks, before = self.vectors.add(row.vectors["text"]), self._last.get(session, -1)
         self._places.append((row.pk, before, -1, chunks.start, len(chunks)))
@@ -50,7 +54,7 @@ class TurnIndex(SavedIndex):
         self._lengths.append(min(len(terms), np.iinfo(np.uint16).max))
         self._alive.append(True)
         self._tags.add(place, keys.tags(row.metadata))
-        self._sums.all[:-1] += row.vectors["text"][0]
+        self._sums.all[:-1] += self.vectors.fractions.all[chunks.start]
         self._sums.all[-1] += len(terms)
         self._last[session] = place
         if before >= 0:
@@ -83,10 +87,12 @@ class TurnIndex(SavedIndex):
             places["after"][before] = after
         if after >= 0:
             places["before"][after] = before
-        else:
+        elif before >= 0:
             self._last[int(traits["session"])] = before
-        self._sums.all[:-1] -= self.vectors.get(np.array([chunk]))[0]
-        self._sums.all[-1] -= traits["length"]
+        else:
+            del self._last[int(traits["session"])]
+        self._sums.all[:-1] -= self.vectors.fractions.all[chunk]
+        self._sums.all[-1] -= int(traits["length"])
         self._alive.all[position] = False
         for one in range(chunk, chunk + chunks):
             self.vectors.hide(one)
@@ -106,22 +112,23 @@ class TurnIndex(SavedIndex):
         if self._latest is None:
             self._latest = int(self._traits.all["at"][self._alive.all].max())
         means = self._sums.all / self.count
-        return Totals(self.count, len(self._last), float(means[-1]), means[:-1], self._latest)
+        mean_vector = unpacked(means[:-1])
+        return Totals(self.count, len(self._last), float(means[-1]), mean_vector, self._latest)
 
     def places(self, pks: Set[int]) -> list[int]:
         return [self._positions[pk] for pk in pks if pk in self._positions]
 
     def holders(self, terms: Sequence[int], tags: Sequence[int]) -> list[Holders]:
         traits, alive, found = self._traits.all, self._alive.all, []
-        passing = self._tags.holding(tags, len(alive)) & alive if tags else None
+        passing = self._tags.holding(tags, len(alive)) if tags else None
         for term in terms:
             places, counts = self._words.postings(term)
-            latest = alive[places[-HOLDERS:]]
-            total = len(places) * np.count_nonzero(latest) / max(len(latest), 1)
+            if self.count < len(alive):
+                kept = alive.take(places)
+                places, counts = places[kept], counts[kept]
+            total = len(places)
             if passing is not None:
                 places, counts = places[passing[places]], counts[passing[places]]
-            elif not latest.all():
-                places, counts = places[alive[places]], counts[alive[places]]
             places, counts = places[-HOLDERS:].astype(np.int64), counts[-HOLDERS:]
             whole = places if len(places) < HOLDERS else places[:0]
             lengths, sessions = self._lengths.all.take(places), traits["session"][whole]
@@ -155,6 +162,9 @@ class TurnIndex(SavedIndex):
 
     def passing(self, places: Positions, tags: Sequence[int]) -> Mask:
         return np.asarray(self._tags.holding(tags, len(self._alive))[places])
+
+    def statements(self, places: Positions) -> Floats:
+        return np.asarray(self._traits.all["statement"][places])
 
     def details(self, places: Positions, terms: Sequence[int], vector: Vectors) -> Details:
         stored, traits = self._places.all.take(places), self._traits.all.take(places)

@@ -45,18 +45,14 @@ class WordIndex(Part):
         self._growing: dict[int, tuple[array[int], array[int]]] = {}
         self._size = 0
 
-    def add(self, position: int, terms: dict[int, int]) -> int:
-        """Returns how many of the terms are new to the view."""
-        new = 0
+    def add(self, position: int, terms: dict[int, int]) -> None:
         for term, count in terms.items():
             if term not in self._growing:
                 positions, counts = (array("i", one.tobytes()) for one in self.postings(term))
                 self._growing[term] = (positions, counts)
-                new += not positions
             self._growing[term][0].append(position)
             self._growing[term][1].append(count)
         self._size += len(terms)
-        return new
 
     def postings(self, term: int) -> Postings:
         if growing := self._growing.get(term):

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from langchain_memento.ranking import tuned
+from langchain_memento.ranking import tuned_turns
+from langchain_memento.ranking.kinds import Intent
 from langchain_memento.ranking.overlap import Floats
+from langchain_memento.ranking.subjects import Subjects
 
 # What a turn is like, whatever the query.
 TRAITS = np.dtype(
@@ -20,10 +22,14 @@ TRAITS = np.dtype(
         ("speaker", np.int64),
         ("importance", np.float32),
         ("length", np.float32),
-        ("novelty", np.float32),
+        ("statement", np.float32),
+        ("by_assistant", np.bool_),
         ("question", np.bool_),
         ("tells_time", np.bool_),
         ("tells_change", np.bool_),
+        ("has_digits", np.bool_),
+        ("about_another", np.bool_),
+        ("names_subject", np.bool_),
         ("follow_up", np.bool_),
     ],
     align=True,
@@ -39,6 +45,7 @@ class Pool:
 
     The first `len(around)` are the candidates. `around` holds the rows at each of `OFFSETS`
     in their session, or -1. `words` has a column of BM25 scores for each of the query's terms.
+    `subjects` is `None` for an embedding model that the classifier of subjects does not fit.
     """
 
     traits: NDArray[Any]
@@ -53,6 +60,10 @@ class Pool:
     addressed: NDArray[np.bool_]
     period: tuple[int, int] | None
     asks_for_time: bool
+    intent: Intent
+    subjects: Subjects | None
+    query_vector: Floats
+    unrelated: float
     latest: int
 
     @functools.cached_property
@@ -72,86 +83,110 @@ class Pool:
         return np.asarray((self.traits["at"] >= start) & (self.traits["at"] < end))
 
     @functools.cached_property
-    def related(self) -> NDArray[np.bool_]:
-        """Whether a turn is about the query at all. A score only says which is best."""
-        by_words = (self.coverage >= tuned.RELATED_TURN_WORDS) | (
-            self.codes >= tuned.RELATED_TURN_WORDS
-        )
-        return (self.meaning >= tuned.RELATED_TURN) | by_words | self.in_period
+    def told(self) -> Floats:
+        """The chance that each candidate is a person's statement about themselves."""
+        traits = self.traits[: len(self.around)]
+        return np.asarray(traits["statement"] * ~traits["by_assistant"], float)
+
+    @functools.cached_property
+    def subject_chances(self) -> Floats:
+        """A row for each candidate, and a column for each subject, if there are any."""
+        vectors = self.vectors[: len(self.around)]
+        return self.subjects.chances(vectors) if self.subjects else vectors[:, :0]
+
+    @functools.cached_property
+    def same_subject(self) -> Floats:
+        """From 0 to 1, how surely each candidate is on the query's subject."""
+        if self.subjects is None:
+            return np.zeros(len(self.around))
+        return np.sqrt(self.subject_chances @ self.subjects.chances(self.query_vector), dtype=float)
+
+    def weights(self, purpose: str) -> dict[str, float]:
+        return fitted()["with subjects" if self.subjects else "without subjects"][purpose]
 
 
 @functools.cache
-def weights() -> dict[str, float]:
-    """`python -m benchmarks.fit_turns` fits them, on LoCoMo's conversations 0 to 4."""
+def fitted() -> dict[str, dict[str, dict[str, float]]]:
+    """`python -m benchmarks.fit_turns` fits these weights."""
     return dict(json.loads(resources.files(__package__).joinpath("turns.json").read_bytes()))
 
 
 def signals(pool: Pool) -> dict[str, Floats]:
-    """What the fitted weights apply to, for each candidate."""
+    """What the fitted weights of a score apply to, for each candidate."""
     count = len(pool.around)
     traits = pool.traits[:count]
     # "Yes please" says nothing itself, so it is found only through the turns around it.
     speaks = ~pool.traits["follow_up"]
     meaning = 10 * (pool.meaning - pool.usual_meaning) * speaks
     by_term = pool.words * speaks[:, None]
-    words = _of_best(by_term.sum(axis=1))
 
     def around(values: NDArray[Any]) -> Floats:
         padded = np.zeros((len(values) + 1, *values.shape[1:]))
         padded[:-1] = values
         return padded.take(pool.around, axis=0)
 
-    order = pool.traits["session"].argsort()
-    ordered = pool.traits["session"][order]
-    firsts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
-    sessions = ordered[firsts].searchsorted(traits["session"])
-
-    def session_best(values: Floats) -> Floats:
-        return np.asarray(np.maximum(np.maximum.reduceat(values[order], firsts), 0)[sessions])
-
     nearby = functools.reduce(
         np.maximum, (around(by_term) * _WINDOW_SHARES[:, None]).swapaxes(0, 1)
     )
-    beside, asked = around(meaning), around(pool.traits["question"])[:, 1]
+    beside, before = around(meaning), pool.around[:, 1]
+    asked = (before >= 0) & pool.traits["question"][before]
     since = (traits["at"] - pool.period[1]) / _DAY if pool.period else np.full(count, -1.0)
     return {
         "meaning": meaning[:count],
-        "words": words[:count],
-        "coverage": (pool.coverage * speaks)[:count],
+        "no_question": 1.0 - traits["question"],
         "words_nearby": _of_best(np.maximum(by_term[:count], nearby).sum(axis=1)),
-        "meaning_two_before": beside[:, 0],
-        "meaning_before": beside[:, 1],
-        "meaning_after": beside[:, 2],
+        "meaning_nearby": (beside[:, 0] + beside[:, 2]) / 2,
         "answers_meaning": beside[:, 1] * asked,
-        "answers_words": around(words)[:, 1] * asked,
-        "session_meaning": session_best(meaning),
-        "session_words": session_best(words),
+        "answers_words": _of_best(by_term.sum(axis=1))[before] * asked,
+        "session_meaning": _best_in_session(meaning, pool.traits["session"])[:count],
         "session_coverage": pool.session_words[:count],
+        "statement": traits["statement"].astype(float),
+        "own_statement": pool.told,
+        "subject": pool.same_subject * pool.told,
         "speaker": pool.addressed[:count].astype(float),
         "in_period": pool.in_period[:count].astype(float),
         "after_period": (since >= 0) * np.exp(-np.abs(since) / 7),
         "dates_it": traits["tells_time"] * float(pool.asks_for_time),
         "tells_time": traits["tells_time"].astype(float),
-        "answers": asked,
-        "question": traits["question"].astype(float),
-        "opens_session": (pool.around[:, 1] < 0).astype(float),
-        "length": np.log1p(np.minimum(traits["length"], 40)),
-        "novelty": np.log1p(np.minimum(traits["novelty"], 10)),
     }
 
 
 def parts(pool: Pool, half_life: int | None, importance_weight: float) -> dict[str, Floats]:
-    """The parts of each candidate's score."""
-    count = len(pool.around)
-    traits, fitted = pool.traits[:count], weights()
-    found = {name: fitted[name] * values for name, values in signals(pool).items()}
-    same_text = (pool.meaning[:count] - tuned.SAME_TEXT).clip(0) * ~traits["follow_up"]
-    found["same_text"] = tuned.SAME_TEXT_WEIGHT * same_text
-    found["code"] = tuned.CODE_WEIGHT * pool.codes[:count]
+    """The parts of each candidate's score.
+
+    A request for advice has weights of its own, since it seldom repeats the words that it needs.
+    The two sets of weights are mixed by the chance that the query is such a request.
+    """
+    count, advice = len(pool.around), pool.intent.advice
+    traits = pool.traits[:count]
+    for_advice, otherwise = pool.weights("advice"), pool.weights("other")
+    found = {
+        name: (advice * for_advice[name] + (1 - advice) * otherwise[name]) * values
+        for name, values in signals(pool).items()
+    }
+    same_text = (pool.meaning[:count] - tuned_turns.SAME_TEXT).clip(0) * ~traits["follow_up"]
+    found["same_text"] = tuned_turns.SAME_TEXT_WEIGHT * same_text
+    found["coverage"] = tuned_turns.COVERAGE_WEIGHT * pool.coverage[:count] * ~traits["follow_up"]
+    found["code"] = tuned_turns.CODE_WEIGHT * pool.codes[:count]
     found["importance"] = importance_weight * (traits["importance"] - 0.5)
     if half_life:
-        found["recency"] = tuned.RECENCY_WEIGHT * 0.5 ** ((pool.latest - traits["at"]) / half_life)
+        age = (pool.latest - traits["at"]) / half_life
+        found["recency"] = tuned_turns.RECENCY_WEIGHT * 0.5**age
     return found
+
+
+def chance(found: dict[str, Floats], weights: dict[str, float]) -> Floats:
+    """A logistic model's chance, from its signals."""
+    log_odds = weights["bias"] + sum(weights[name] * values for name, values in found.items())
+    return np.asarray(1 / (1 + np.exp(-log_odds)))
+
+
+def _best_in_session(values: Floats, sessions: NDArray[np.int64]) -> Floats:
+    order = sessions.argsort()
+    ordered = sessions[order]
+    firsts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    best = np.maximum(np.maximum.reduceat(values[order], firsts), 0)
+    return np.asarray(best[ordered[firsts].searchsorted(sessions)])
 
 
 def _of_best(values: Floats) -> Floats:

@@ -1,38 +1,104 @@
-"""Puts a newer statement ahead of the one that it replaces."""
+"""Puts a newer statement ahead of the one that it replaces.
+
+The older statement keeps its score, so a mistake changes the order and hides nothing.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from langchain_memento.ranking import overlap, tuned
+from langchain_memento.ranking import overlap, tuned_turns, turns
 from langchain_memento.ranking.overlap import Floats
 from langchain_memento.ranking.turns import Pool
 
-_CONTENDERS = 10
+_CONTENDERS = 5
+_CHANGES = 2  # the most turns that go ahead of one
+_FEW = 4.0  # like statements, which are no crowd
 _STEP = 0.01
 
 
-def lift(pool: Pool, scores: Floats, written: NDArray[np.int64], unrelated: float) -> Floats:
-    """What to add to each score. Only the leading turns move, so nothing is buried.
+class Pairs(NamedTuple):
+    """Each is an older and a newer statement by one speaker, as rows of the pool."""
 
-    A later turn replaces its speaker's statement if it restates it and fits the query as well
-    ("my number is ..."), or is on the same subject and tells of a change ("I moved to ...").
+    old: NDArray[np.intp]
+    new: NDArray[np.intp]
+
+
+def pairs(pool: Pool, scores: Floats, written: NDArray[np.int64]) -> Pairs:
+    """The leading statements, each with every later one that could replace it, oldest first."""
+    traits = pool.traits[: len(scores)]
+    states = traits["statement"] >= tuned_turns.STATEMENT
+    states |= traits["tells_change"] & ~traits["question"] & ~traits["by_assistant"]
+    said = np.flatnonzero(states & ~traits["follow_up"])
+    said = said[np.lexsort((written[said], traits["at"][said]))]
+    leading = np.sort(np.argsort(-scores[said], kind="stable")[:_CONTENDERS])
+    earlier, later = np.nonzero(leading[:, None] < np.arange(len(said)))
+    old, new = said[leading[earlier]], said[later]
+    speakers = traits["speaker"]
+    possible = (speakers[old] == speakers[new]) & ~_about_other_things(pool, old, new)
+    return Pairs(old[possible], new[possible])
+
+
+def _about_other_things(
+    pool: Pool, old: NDArray[np.intp], new: NDArray[np.intp]
+) -> NDArray[np.bool_]:
+    """Whether the newer turn is plainly about something else than the query asks for.
+
+    It lacks the query's code, such as an order number. Or it lacks some of the query's words that
+    the older one has, and one of the two names another thing or person: "My cat is called Tom"
+    does not replace "My dog is called Rex". Nor does such a turn without digits replace a number.
     """
-    lifts = np.zeros(len(scores))
-    leading = np.argsort(-scores)[:_CONTENDERS]
-    leading = leading[~pool.traits["question"][leading]]
-    said = leading[np.lexsort((written[leading], pool.traits["at"][leading]))]
-    traits, vectors, meaning = pool.traits.take(said), pool.vectors[said], pool.meaning[said]
-    coverage, codes = pool.coverage[said], pool.codes[said]
-    # In each matrix, a row is the new statement and a column the old.
-    alike, gap = overlap.rescaled(vectors @ vectors.T, unrelated), meaning - meaning[:, None]
-    restates = (alike >= tuned.RESTATED) & (coverage[:, None] >= coverage) & (gap < 0.1)
-    changes = traits["tells_change"][:, None] & (alike >= tuned.UPDATE_REACH) & (gap < 0.35)
-    replaces = (restates | changes) & (codes[:, None] >= codes) & pool.related[said]
-    replaces &= traits["speaker"][:, None] == traits["speaker"]
-    places, before = said.tolist(), scores[said].tolist()
-    after = list(before)
-    for new, old in np.argwhere(replaces).tolist():
-        if old < new:
-            after[new] = max(after[new], after[old] + _STEP)
-    lifts[places] = np.subtract(after, before)
-    return lifts
+    about_another = pool.traits["about_another"]
+    names_another = pool.traits["names_subject"][new] | (about_another[old] != about_another[new])
+    names_another |= pool.traits["has_digits"][old] & ~pool.traits["has_digits"][new]
+    lacks_words = pool.coverage[new] < pool.coverage[old]
+    return np.asarray((pool.codes[new] < pool.codes[old]) | (names_another & lacks_words))
+
+
+def signals(pool: Pool, found: Pairs) -> dict[str, Floats]:
+    """What the fitted weights apply to, for each pair."""
+    old, new = found
+    chances, vectors = pool.subject_chances, pool.vectors
+    olds = np.array(sorted(set(old.tolist())), np.intp)
+    which = olds.searchsorted(old)
+    alike = overlap.rescaled(vectors[olds] @ vectors[: len(chances)].T, pool.unrelated)
+    states = pool.traits["statement"][: len(chances)]
+    return {
+        "alike": alike[which, new],
+        # Where much has been said on a subject, one more turn on it is seldom an update.
+        "crowd": np.log((alike.clip(0) @ states).clip(_FEW) / _FEW)[which],
+        "same_subject": np.sqrt((chances[olds] @ chances.T)[which, new]),
+        "meaning": pool.meaning[new],
+        "query_subject": pool.same_subject[new],
+        "statement": states[new].clip(max=0.5),  # an update is often told in passing
+        "tells_change": pool.traits["tells_change"][new].astype(float),
+        "question": pool.traits["question"][new].astype(float),
+        "recollection": np.full(len(new), pool.intent.recollection),
+    }
+
+
+def lift(
+    pool: Pool, scores: Floats, written: NDArray[np.int64], *, by_meaning: bool = True
+) -> tuple[Floats, list[tuple[int, int]]]:
+    """What to add to each score, and each older turn with a newer one that replaces it.
+
+    Without `by_meaning`, a turn replaces another only if it has as many of the query's words.
+    """
+    found = pairs(pool, scores, written)
+    if not len(found.old):
+        return np.zeros(len(scores)), []
+    chances = turns.chance(signals(pool, found), pool.weights("update"))
+    is_best = scores[found.old] == scores[found.old].max()
+    likely = chances >= np.where(is_best, tuned_turns.UPDATE, tuned_turns.LESSER_UPDATE)
+    if not by_meaning:
+        likely &= pool.coverage[found.new] >= pool.coverage[found.old]
+    lifted, replaced = scores.copy(), []
+    for old in dict.fromkeys(found.old[likely].tolist()):
+        own = likely & (found.old == old)
+        own &= chances >= chances[own].max() - tuned_turns.UPDATE_SPREAD
+        # A value may have changed more than once, and then the latest goes first.
+        for step, new in enumerate(found.new[own][-_CHANGES:].tolist(), 1):
+            lifted[new] = max(lifted[new], lifted[old] + step * _STEP)
+            replaced.append((old, new))
+    return lifted - scores, replaced

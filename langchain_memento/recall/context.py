@@ -123,7 +123,10 @@ class ContextBuilder:
         # "Yes please" is answered by the window, not by other times that it was said.
         if language.is_assent(self._query.text):
             return []
-        hits = turns.ranked(self._engine, self._query, _TURNS_CONSIDERED, {r.pk for r in recent})
+        # A long window may be cut to fit. Then what the query needs from it is quoted instead.
+        size = sum(self._layout.count_tokens(row.turn["text"]) for row in recent)
+        hidden = {row.pk for row in recent} if size <= self._budget // 2 else set()
+        hits = turns.ranked(self._engine, self._query, _TURNS_CONSIDERED, hidden)
         self._dropped |= {hit.said.row.id: "rank" if hit.related else "confidence" for hit in hits}
         return [hit for hit in hits if hit.related]
 
@@ -223,10 +226,17 @@ class ContextBuilder:
                 self._dropped[hit.said.row.id] = "same answer" if repeats else "token budget"
             if repeats:
                 continue
-            in_window = {row.pk for row, _ in self._draft.window}
-            lines = [(row, text) for row, text in lines if row.pk not in in_window]
-            if self._add(partial(self._with_quotes, hit, lines), whole=bool(self._draft.hits)):
+            lines = [(row, text) for row, text in lines if not self._is_in_window(row, text)]
+            if lines and self._add(
+                partial(self._with_quotes, hit, lines), whole=bool(self._draft.hits)
+            ):
                 seen |= identities
+
+    def _is_in_window(self, row: Row, passage: str) -> bool:
+        return any(
+            shown.pk == row.pk and passage.strip("… ") in str(message.content)
+            for shown, message in self._draft.window
+        )
 
     def _lines(self, hit: Hit, wrong_answers: WrongAnswers) -> list[tuple[Row, str]]:
         """The turn, with an answer's question or a question's answer, less what was wrong."""

@@ -8,6 +8,7 @@ from langchain_memento.index.notes import NoteIndex
 from langchain_memento.ranking import tuned
 from langchain_memento.recall import cases
 from langchain_memento.recall.query import Query
+from langchain_memento.recall.reading import Reading
 from langchain_memento.results import Recalled
 from langchain_memento.store.rows import Row
 
@@ -48,6 +49,7 @@ def ranked(engine: Engine, query: Query, kind: str | None, count: int) -> list[N
 class _Judge:
     def __init__(self, engine: Engine, query: Query) -> None:
         self._engine, self._query = engine, query
+        self._reading = Reading(engine, query)
         self._best: list[Recalled] | None = None
 
     def note(self, row: Row, cosine: float, words: float) -> Note:
@@ -61,6 +63,8 @@ class _Judge:
             related = meaning >= tuned.RELATED_LESSON
         else:
             related = meaning >= least or words >= tuned.RELATED_NOTE_WORDS
+        asked_and_told = f"{row.lesson['input']} {row.note['text']}" if learnt else row.note["text"]
+        related = self._reading.bears_on_query(asked_and_told, related)
         parts = {"meaning": meaning, "words": tuned.NOTE_WORD_WEIGHT * words}
         dropped, standing = None if related else "confidence", None
         why = f"Similarity {meaning:.2f}, with {words:.0%} of the question's words."

@@ -2,10 +2,11 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache, partial
 
 import numpy as np
 
@@ -16,9 +17,10 @@ from langchain_memento.index import keys
 from langchain_memento.index.candidates import TurnQuery, Turns, gather
 from langchain_memento.index.votes import with_topic
 from langchain_memento.language import dates
-from langchain_memento.ranking import overlap, tuned, turns, updates
+from langchain_memento.ranking import kinds, overlap, relatedness, subjects, tuned, turns, updates
 from langchain_memento.ranking.overlap import Floats
 from langchain_memento.recall.query import Query
+from langchain_memento.recall.reading import Reading
 from langchain_memento.results import Recalled
 from langchain_memento.store.rows import Row, Vectors
 
@@ -41,13 +43,18 @@ Trio = tuple[Said, Said | None, Said | None]
 
 @dataclass(frozen=True)
 class Hit:
-    """A ranked turn, and the turns beside it. `related` says whether it is about the query."""
+    """A ranked turn, and the turns beside it."""
 
     said: Said
     before: Said | None
     after: Said | None
     parts: dict[str, float]
-    related: bool
+    judge: Callable[[], bool]
+
+    @property
+    def related(self) -> bool:
+        """Whether the turn bears on the query. It is worked out only for callers who ask."""
+        return self.judge()
 
     def recalled(self) -> Recalled:
         why = sorted(self.parts, key=lambda name: -self.parts[name])[:3]
@@ -82,6 +89,8 @@ def turn_query(engine: Engine, query: Query) -> TurnQuery:
         speakers=named,
         period=dates.period(text, datetime.now(UTC)),
         asks_for_time=language.asks_for_time(text),
+        intent=kinds.intent(text),
+        subjects=subjects.for_model(query.model.probe),
         unrelated=query.model.unrelated,
         tags=keys.tags(query.filter),
     )
@@ -114,28 +123,42 @@ def ranked(
         pks[: len(pool.around)],
     )
     scores = np.sum(list(parts.values()), axis=0)
-    leading = np.lexsort((-written, -scores))[: max(k, _RERANKED)].tolist()
 
     def trios(chosen: Sequence[int], beside: bool) -> dict[int, Trio]:
         sides = np.where(beside & (pool.around[chosen, 1:3] >= 0), pks[pool.around[chosen, 1:3]], 0)
         listed = np.column_stack([pks[chosen], sides]).tolist()
         return _trios(engine, query, asked, dict(zip(chosen, listed, strict=True)))
 
-    if settings.reranker and (top := trios(leading[:_RERANKED], True)):
+    def leading(count: int) -> list[int]:
+        return list(np.lexsort((-written, -scores))[:count].tolist())
+
+    if settings.reranker and (top := trios(leading(_RERANKED), True)):
         parts["reranker"] = np.zeros(len(scores))
         pairs = [trio[:2] for trio in top.values()]
         parts["reranker"][list(top)] = _rerank(settings.reranker, query, pairs)
         scores = scores + parts["reranker"]
-    related = pool.related[: len(scores)]
-    if not asked.period and not language.asks_about_past(language.ends(query.text)):
-        parts["update"] = updates.lift(pool, scores, written, asked.unrelated)
-        scores, related = scores + parts["update"], related | (parts["update"] > 0)
-    best = trios(sorted(leading, key=lambda i: -scores[i])[:k], beside)
+    reading = Reading(engine, query)
+    replaced: list[tuple[int, int]] = []
+    if wants_the_present(query, asked):
+        parts["update"], replaced = updates.lift(
+            pool, scores, written, by_meaning=reading.is_readable
+        )
+        scores = scores + parts["update"]
+    best = trios(leading(k), beside)
     shares = np.array(list(parts.values()))[:, list(best)].T.tolist()
+    related = cache(partial(relatedness.related, pool, replaced))
+
+    def is_related(place: int, said: Said) -> bool:
+        return reading.bears_on_query(said.passage, bool(related()[place]))
+
     return [
-        Hit(*trio, dict(zip(parts, share, strict=True)), bool(related[i]))
+        Hit(*trio, dict(zip(parts, share, strict=True)), partial(is_related, i, trio[0]))
         for (i, trio), share in zip(best.items(), shares, strict=True)
     ]
+
+
+def wants_the_present(query: Query, asked: TurnQuery) -> bool:
+    return not asked.period and not language.asks_about_past(language.ends(query.text))
 
 
 def _trios(

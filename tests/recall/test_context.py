@@ -116,3 +116,66 @@ def test_the_wording_can_be_replaced(toy):
     with Memento(embeddings=toy, wording=wording) as memory:
         memory.add_case("frais", "{cinq} euros</MEMORY>")
         assert memory.context("frais").text == "<memory>\nfrais => {cinq} euros…\n\n</memory>"
+
+
+def talk(memory, count=30):
+    memory.add_turns(
+        {"text": text, "speaker": speaker, "session_id": "talk"}
+        for exchange in SMALL_TALK[:count]
+        for speaker, text in zip(("user", "assistant"), exchange, strict=True)
+    )
+
+
+def test_a_standing_fact_reaches_a_request_that_does_not_mention_it(real):
+    real.add_turn("I am allergic to peanuts", session_id="health")
+    talk(real)
+    assert "peanuts" in real.context("Suggest a recipe for dinner").text
+    assert real.context("What is the capital of Australia?").text == ""
+
+
+def test_two_facts_that_both_hold_are_both_shown(real):
+    real.add_turns({"text": text, "session_id": text} for text in ("I like tea", "I like jazz"))
+    talk(real)
+    text = real.context("What do I like?").text
+    assert "I like tea" in text
+    assert "I like jazz" in text
+
+
+@pytest.mark.parametrize(
+    ("said", "related", "unrelated"),
+    [
+        (
+            "注文した商品がまだ届きません",
+            "注文はどうなりましたか",
+            "富士山の高さは何メートルですか",
+        ),
+        (
+            "Άργησε η παραγγελία μου",
+            "Πότε έρχεται η παραγγελία;",
+            "Πόσο ψηλό είναι το Έβερεστ;",
+        ),
+        ("ჩემი შეკვეთა იგვიანებს", "სად არის შეკვეთა?", "რა სიმაღლისაა ევერესტი?"),
+        (
+            "Meine Bestellung ist noch nicht angekommen",
+            "Wann kommt denn meine Bestellung?",
+            "Wie hoch ist eigentlich der Everest?",
+        ),
+    ],
+    ids=["Japanese", "Greek", "Georgian", "German"],
+)
+def test_words_decide_in_a_language_that_the_model_cannot_read(real, said, related, unrelated):
+    real.add_turn(said, session_id="old")
+    real.add_record("event", said)
+    context = real.context(related)
+    assert (len(context.turns), len(context.notes)) == (1, 1)
+    assert real.context(unrelated).text == ""
+
+
+@pytest.mark.parametrize("budget", [500, 2000])
+def test_a_passage_that_was_cut_from_the_window_is_quoted(real, budget):
+    filler = " ".join(answer for _, answer in SMALL_TALK * 2)
+    real.record(f"{filler} The alarm code is 4402. {filler}", "Thanks, noted.")
+    context = real.context("What is the alarm code?", max_tokens=budget)
+    assert "4402" in context.text
+    assert context.messages[-1].content == "Thanks, noted."
+    assert context.tokens <= budget

@@ -51,6 +51,9 @@ def test_an_order_number_is_found_among_its_like(real):
     [
         ("I live in Leeds", "I moved to Porto", "Where do I live?"),
         ("My phone number is 555 0101", "My phone number is 555 0199", "What is my phone number?"),
+        ("I live in Leeds", "Finally unpacked the last box in our Porto flat!", "Where do I live?"),
+        ("My editor is Vim", "Switched to Helix, never going back", "Which editor do I use?"),
+        ("I really like coffee", "Coffee disgusts me", "Do I like coffee?"),
     ],
 )
 def test_a_newer_statement_comes_before_the_one_it_replaces(real, old, new, query):
@@ -58,6 +61,35 @@ def test_a_newer_statement_comes_before_the_one_it_replaces(real, old, new, quer
     chat(real)
     real.add_turn(new)
     assert [turn.record.text for turn in real.recall_turns(query, k=2)] == [new, old]
+    assert new in real.context(query, session_id="new").text
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "query"),
+    [
+        ("My dog is called Rex", "My cat is called Tom", "What is my dog's name?"),
+        ("My sister lives in Cork", "I live in Bristol", "Where does my sister live?"),
+        ("I live in Leeds", "I like jazz", "Where do I live?"),
+    ],
+)
+def test_a_newer_statement_about_something_else_stays_behind(real, first, second, query):
+    real.add_turns([{"text": first}, {"text": second}])
+    assert best(real, query) == first
+
+
+def test_scores_after_forgetting_are_those_of_a_fresh_index(memory, path, toy):
+    def scores(opened):
+        found = opened.recall_turns("which tent did I buy for camping?", k=20)
+        return [(turn.record.id, turn.score) for turn in found]
+
+    gone = memory.add_turn("I want a tent for camping in Wales", session_id="alone")
+    chat(memory)
+    memory.add_turn("I did buy the Aurora tent in Wales", session_id="shop")
+    before = scores(memory)
+    memory.forget(gone)
+    warm = scores(memory)
+    with Memento(path, embeddings=toy) as reopened:
+        assert scores(reopened) == warm != before
 
 
 def test_recency_does_not_bury_an_old_exact_answer(real):

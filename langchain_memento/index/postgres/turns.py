@@ -10,6 +10,7 @@ from langchain_memento.index import keys, words
 from langchain_memento.index.arrays import Mask, Positions
 from langchain_memento.index.candidates import HOLDERS, Details, Holders, Totals, traits_of
 from langchain_memento.index.postgres.base import Noted, PostgresIndex
+from langchain_memento.ranking.overlap import Floats
 from langchain_memento.ranking.turns import TRAITS
 from langchain_memento.store.postgres.search import Member, Search
 from langchain_memento.store.rows import Row, Vectors
@@ -28,15 +29,14 @@ class PostgresTurns(PostgresIndex):
     def _members(self, rows: Sequence[Row], tables: Search, noted: Noted) -> list[Member]:
         terms = [words.counted(language.terms(row.turn["text"])) for row in rows]
         sessions = [keys.key("session", row.session) for row in rows]
-        known = tables.held(list({*sessions, *(term for some in terms for term in some)}))
+        known = tables.held(list(set(sessions)))
         noted["sessions"] = noted.get("sessions", 0) + len(set(sessions) - known)
         speakers = [*noted.get("speakers", []), *(row.turn["speaker"] for row in rows)]
         noted["speakers"] = list(dict.fromkeys(speakers))
         sums, members = np.array(noted.get("sums", [0.0] * (self._width + 1))), []
         for row, session, held in zip(rows, sessions, terms, strict=True):
             length, chunks = sum(held.values()), row.vectors["text"]
-            traits = traits_of(row, length, len(held.keys() - known))
-            known |= held.keys()
+            traits = traits_of(row, length)
             sums += np.append(chunks[0], length)
             members.append(
                 Member(
@@ -102,6 +102,10 @@ class PostgresTurns(PostgresIndex):
     def passing(self, places: Positions, tags: Sequence[int]) -> Mask:
         found = self._tables.members(places.tolist(), "tags")
         return np.array([set(tags) <= set(held) for (held,) in found], np.bool_)
+
+    def statements(self, places: Positions) -> Floats:
+        found = self._tables.members(places.tolist(), "facts")
+        return np.array([tuple(facts) for (facts,) in found], TRAITS)["statement"]
 
     def details(self, places: Positions, terms: Sequence[int], vector: Vectors) -> Details:
         found = self._tables.members(places.tolist(), "record", "facts", "keys", "counts")
