@@ -124,7 +124,8 @@ class ContextBuilder:
         if language.is_assent(self._query.text):
             return []
         # A long window may be cut to fit. Then what the query needs from it is quoted instead.
-        size = sum(self._layout.count_tokens(row.turn["text"]) for row in recent)
+        texts = (language.cut(row.turn["text"], 4 * self._budget) for row in recent)
+        size = sum(map(self._layout.count_tokens, texts))
         hidden = {row.pk for row in recent} if size <= self._budget // 2 else set()
         hits = turns.ranked(self._engine, self._query, _TURNS_CONSIDERED, hidden)
         self._dropped |= {hit.said.row.id: "rank" if hit.related else "confidence" for hit in hits}
