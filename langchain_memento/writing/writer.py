@@ -21,7 +21,7 @@ from langchain_memento.store import removal, upkeep_state
 from langchain_memento.store.rows import Draft, Rating, Relation, Row
 from langchain_memento.store.snapshot import Snapshot, require
 from langchain_memento.store.transaction import Transaction
-from langchain_memento.writing import drafts, sharing
+from langchain_memento.writing import drafts, facts, sharing
 from langchain_memento.writing.embedding import embed
 
 _MANY = 2048  # records, which a read would take a fifth of a second to index
@@ -79,18 +79,12 @@ class Writer:
         return [draft.id for draft in batch]
 
     def remember(self, fact: Draft, options: Mapping[str, Any]) -> str:
-        """Unless `options` say otherwise, a new value is as important as the one it supersedes."""
-        assert fact.key
         self.embed([fact])
         with self.transaction() as transaction:
-            current = transaction.keyed(self._scope, "fact", fact.key)
-            repeated = current and current.digest == fact.digest and current.expires == fact.expires
-            if current and repeated and options.get("id") is None:
-                return current.id
-            if current and options.get("importance") is None:
-                fact.importance = current.importance
+            if stored := facts.repeated(transaction, self._scope, fact, options):
+                return stored
             if self._is_new(transaction, self._scope, fact):
-                transaction.insert(self._scope, fact, "remember")
+                facts.store(transaction, self._scope, fact, options)
         return fact.id
 
     def record(self, case: Draft, context: Context | Receipt | None) -> str:

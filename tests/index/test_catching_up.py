@@ -66,7 +66,9 @@ def test_an_index_that_caught_up_equals_one_built_afresh(steps):
 
 
 def test_a_forgotten_speakers_name_is_a_word_again(memory):
-    memory.add_turns({"text": t, "session_id": t} for t in ("I took a trip", "Paris is lovely"))
+    memory.add_turns(
+        {"text": t, "session_id": t} for t in ("The trip is lovely", "Paris is lovely")
+    )
     before = memory.recall_turns("Paris trip")[0].record
     spoken = memory.add_turn("hello", speaker="Paris")
     assert memory.recall_turns("Paris trip")[0].record != before

@@ -90,7 +90,8 @@ def test_a_damaged_snapshot_is_rebuilt(filled, toy, loaded, damage):
     contents = [file.read_bytes() for file in files]
     for file, own, other in zip(files, contents, contents[::-1], strict=True):
         half = len(own) // 2
-        flipped = own[:half] + bytes([own[half] ^ 1]) + own[half + 1 :]
+        # More bytes than a member's header has, since nothing reads some of a header's fields.
+        flipped = own[:half] + bytes(byte ^ 1 for byte in own[half:][:200]) + own[half + 200 :]
         file.write_bytes({"flipped": flipped, "cut": own[:half], "empty": b""}.get(damage, other))
     assert recalls(filled, toy) == expected
     assert len(set(loaded)) == 2 * COUNT
