@@ -26,7 +26,7 @@ class Task:
     out_of_scope: list[str] = field(default_factory=list)
 
 
-def _read(path: Path) -> str:
+def read(path: Path) -> str:
     if not path.is_file():
         raise SystemExit(f"{path} is missing; docs/benchmarks.md says where to get it (--data DIR)")
     return path.read_text(encoding="utf-8")
@@ -46,7 +46,7 @@ def by_label(examples: Iterable[Example]) -> dict[str, list[Example]]:
 
 def banking77(folder: Path, split: str) -> Task:
     def part(name: str) -> list[Example]:
-        rows = csv.DictReader(_read(folder / "banking77" / f"{name}.csv").splitlines(keepends=True))
+        rows = csv.DictReader(read(folder / "banking77" / f"{name}.csv").splitlines(keepends=True))
         return [Example(row["text"], row["category"], row["category"]) for row in rows]
 
     if split == "test":
@@ -56,7 +56,7 @@ def banking77(folder: Path, split: str) -> Task:
 
 
 def clinc150(folder: Path, split: str) -> Task:
-    parts = json.loads(_read(folder / "clinc150" / "data_full.json"))
+    parts = json.loads(read(folder / "clinc150" / "data_full.json"))
     stored, asked = (
         [Example(text, label, label) for text, label in parts[name]]
         for name in ("train", "test" if split == "test" else "val")
@@ -68,7 +68,7 @@ def clinc150(folder: Path, split: str) -> Task:
 def geoquery(folder: Path, split: str) -> Task:
     """The label is the SQL template. A question whose template is not stored is out of scope."""
     parts: dict[str, list[Example]] = {"train": [], "dev": [], "test": []}
-    for label, entry in enumerate(json.loads(_read(folder / "geoquery" / "geography.json"))):
+    for label, entry in enumerate(json.loads(read(folder / "geoquery" / "geography.json"))):
         for sentence in entry["sentences"]:
             question, sql = sentence["text"], entry["sql"][0]
             for name, value in sentence["variables"].items():
@@ -124,7 +124,7 @@ _CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
 
 def locomo(folder: Path, split: str) -> list[Conversation]:
     """Conversations 0 to 4 are "dev", and 5 to 9 "test"."""
-    samples = json.loads(_read(folder / "locomo" / "locomo10.json"))
+    samples = json.loads(read(folder / "locomo" / "locomo10.json"))
     return [_conversation(sample) for sample in (samples[5:] if split == "test" else samples[:5])]
 
 

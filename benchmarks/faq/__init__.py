@@ -1,0 +1,1 @@
+"""Benchmarks on FAQ banks, each of which is also asked questions that it cannot answer."""
