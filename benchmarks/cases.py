@@ -93,7 +93,8 @@ def main() -> None:
         harness.report(options, options.task, {name: row})
         if name == "full":
             path = stem.with_name(f"{stem.name}-reliability.png")
-            plots.reliability_diagram(path, f"{options.task}: confidence against outcome", row)
+            bins = {"memento": row["bins"], "cosine": row["cosine bins"]}
+            plots.reliability_diagram(path, f"{options.task}: confidence against outcome", bins)
         if name == "thumbs":
             path = stem.with_name(f"{stem.name}-learning.png")
             plots.learning_curve(path, f"{options.task}: learning from thumbs alone", row)

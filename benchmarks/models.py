@@ -79,10 +79,10 @@ def run(model: BaseChatModel, trials: Callable[[], T]) -> T:
     return trials()
 
 
-def add_option(parser: argparse.ArgumentParser) -> None:
+def add_option(parser: argparse.ArgumentParser, default: str = LOCAL_MODEL) -> None:
     parser.add_argument(
         "--model",
-        default=LOCAL_MODEL,
+        default=default,
         help="a Hugging Face model, or openai:NAME (with OPENAI_API_KEY and OPENAI_BASE_URL)",
     )
 

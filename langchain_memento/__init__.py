@@ -9,6 +9,7 @@ from langchain_memento.errors import ErasedError, MementoError
 from langchain_memento.memento import Memento
 from langchain_memento.models.embeddings import LocalEmbeddings
 from langchain_memento.models.reranker import LocalReranker
+from langchain_memento.models.verifier import LocalVerifier
 from langchain_memento.recall.prompt import Wording
 from langchain_memento.results import (
     Blame,
@@ -53,6 +54,7 @@ __all__ = [
     "Flushed",
     "LocalEmbeddings",
     "LocalReranker",
+    "LocalVerifier",
     "Lookup",
     "Memento",
     "MementoError",

@@ -19,6 +19,7 @@ from langchain_memento.arguments.retention import Retention
 from langchain_memento.audit import blame, diagnose_key, diagnose_query, log
 from langchain_memento.engine.engine import Engine, Reranker, Settings
 from langchain_memento.errors import InvalidTypeError, InvalidValueError
+from langchain_memento.models.verifier import Verifier
 from langchain_memento.recall import facts
 from langchain_memento.recall.context import Layout
 from langchain_memento.recall.prompt import Wording, estimate_tokens
@@ -81,6 +82,8 @@ class Memento:
         reranker: Scores `(query, texts)` as logits to reorder turns, as `LocalReranker` does.
         wording: The text around what `context` recalls.
         count_tokens: Measures text for `context`'s budget. The default estimates high.
+        verifier: Takes a second look at the best cases, as `LocalVerifier` does. From `(query,
+            texts)`, it gives the probability that each stored question asks the same.
     """
 
     def __init__(
@@ -98,11 +101,13 @@ class Memento:
         reranker: Reranker | None = None,
         wording: Wording | None = None,
         count_tokens: Callable[[str], int] = estimate_tokens,
+        verifier: Verifier | None = None,
     ) -> None:
-        if not callable(count_tokens) or not (reranker is None or callable(reranker)):
-            raise InvalidTypeError(
-                "count_tokens and reranker must be callable, as LocalReranker() is"
-            )
+        if not callable(count_tokens):
+            raise InvalidTypeError("count_tokens must be callable: a function from text to a count")
+        for name, function in {"reranker": reranker, "verifier": verifier}.items():
+            if function is not None and not callable(function):
+                raise InvalidTypeError(f"{name} must be callable, as Local{name.title()}() is")
         checks.instance("wording", wording, Wording)
         checks.instance("retention", retention, Retention)
         scheduler.check(llm, auto_upkeep)
@@ -113,6 +118,7 @@ class Memento:
             importance_weight=checks.weight("importance_weight", importance_weight),
             reranker=reranker,
             retention=retention or Retention(),
+            verifier=verifier,
         )
         self._layout = Layout(wording or Wording(), count_tokens)
         self._engine = Engine(location, embeddings, settings)

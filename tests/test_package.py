@@ -30,7 +30,7 @@ def test_the_exported_names_are_pinned():
         *("Memento", "MementoRetriever", "with_memento", "MementoError", "ErasedError"),
         *("import_file", "read_file"),
         *("MementoExampleSelector", "memento_tools", "Exchange"),
-        *("LocalEmbeddings", "LocalReranker", "Wording"),
+        *("LocalEmbeddings", "LocalReranker", "LocalVerifier", "Wording"),
         *("Context", "Event", "Recalled", "Record", "Stats", "Suggestion"),
         *("Retention", "Usage", "Lookup", "Flushed", "Consolidated", "Diagnosis", "Blame"),
         *("AutoUpkeep", "Receipt", "Scope", "chat_model"),

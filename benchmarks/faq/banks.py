@@ -132,4 +132,4 @@ BANKS: dict[str, Callable[[Path, str, int], Bank]] = {
 
 
 def data_set(bank: str) -> str:
-    return bank.split()[0]
+    return bank.split()[0].rstrip(",")

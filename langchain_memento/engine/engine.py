@@ -10,8 +10,10 @@ from langchain_core.embeddings import Embeddings
 
 from langchain_memento.arguments.retention import Retention
 from langchain_memento.concurrency.background import Background
+from langchain_memento.engine.topic import FollowUps
 from langchain_memento.index.indexes import Indexes
 from langchain_memento.models.embeddings import Embedder, Signature
+from langchain_memento.models.verifier import Verifier
 from langchain_memento.results import Scope
 from langchain_memento.store.rows import Read
 from langchain_memento.store.snapshot import Snapshot
@@ -30,6 +32,7 @@ class Settings:
     importance_weight: float
     reranker: Reranker | None
     retention: Retention
+    verifier: Verifier | None
 
 
 class Engine:
@@ -41,6 +44,7 @@ class Engine:
     ) -> None:
         self.settings = settings
         self.embedder = Embedder(embeddings)
+        self.follow_ups = FollowUps(self.embedder)
         self.store = Store(location, settings.retention)
         self.background = Background()
         self.indexes = Indexes(self.store, self.background)
@@ -53,6 +57,11 @@ class Engine:
             stored = snapshot.setting("embedder")
         if stored and stored["name"] != self.embedder.name:
             self.signature()  # worth loading the model now, to refuse it early
+
+    @property
+    def unrelated(self) -> float:
+        """The cosine that our embedding model gives unrelated texts."""
+        return (self._signature or self.signature()).unrelated
 
     def signature(self) -> Signature:
         """Our embedding model, checked against the one that made the stored vectors."""

@@ -1,11 +1,14 @@
 """Finds the turns that a follow-up, such as "yes please", refers to."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from langchain_memento import language
-from langchain_memento.models.embeddings import gist, unit
+from langchain_memento.language import follow_ups
+from langchain_memento.models.embeddings import Embedder, gist, unit
+from langchain_memento.ranking import overlap, tuned
 from langchain_memento.results import Scope
 from langchain_memento.store.rows import Row, Vectors
 from langchain_memento.store.snapshot import Snapshot
@@ -30,12 +33,51 @@ class Topic:
         return " ".join(turn.turn["text"][: language.CHUNK_CHARACTERS] for turn in self.turns)
 
 
-def topic_of(snapshot: Snapshot, scope: Scope, session: str | None, text: str) -> Topic | None:
-    if session is None or not language.is_follow_up(text):
-        return None
-    turns = snapshot.last_turns(scope, session, _TURNS_BACK)
+class FollowUps:
+    """Tells whether a message leans on the conversation before it."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder = embedder
+
+    @cached_property
+    def _subjectless(self) -> Vectors:
+        return np.concatenate(self._embedder.gists(follow_ups.SUBJECTLESS_REQUESTS))
+
+    def _vagueness(self, text: str, vector: Vectors, unrelated: float) -> float:
+        if len(text) >= follow_ups.LONGEST_FOLLOW_UP:
+            return 0.0
+        return float(overlap.rescaled(self._subjectless @ vector, unrelated).max())
+
+    def is_one(self, text: str, vector: Vectors, unrelated: float) -> bool:
+        """Judges by the message alone. This may call the embedding model."""
+        return language.is_follow_up(text) or (
+            self._vagueness(text, vector, unrelated) >= tuned.VAGUE_REQUEST
+        )
+
+    def was_one(self, case: Row, topic: Topic, unrelated: float) -> bool:
+        """Judges by the case's good answer too.
+
+        An answer that is about the earlier question, and not about its own, shows what its own
+        question left unsaid.
+        """
+        (asked,), (answer,) = case.vectors["input"], case.vectors["output"]
+        # The earlier question stands for the topic, since answers resemble each other in style.
+        subject = gist(topic.turns[0].vectors["text"])[0]
+        pull = max(float(answer @ (subject - asked)) / (1 - unrelated), 0.0)
+        evidence = self._vagueness(case.case["input"], asked, unrelated) + tuned.ANSWER_PULL * pull
+        is_short = len(case.case["input"]) < follow_ups.LONGEST_FOLLOW_UP
+        return is_short and evidence >= tuned.VAGUE_REQUEST
+
+
+def topic_of(
+    snapshot: Snapshot, scope: Scope, session: str, text: str, before: Row | None = None
+) -> Topic | None:
+    """Returns what a follow-up refers to: the session's end, or the turns `before` a case."""
+    turns = snapshot.last_turns(scope, session, _TURNS_BACK, before)
     while len(turns) > 2 and turns[-2].turn["text"] == text and not language.is_assent(text):
         turns = turns[:-2]  # asked again, it refers to what it did the first time
+    if len(turns) == 2 and turns[0].turn["text"] == text:
+        return None  # the first time, it had nothing to refer to
     start = max(len(turns) - 2, 0)
     while start >= 2 and language.is_follow_up(turns[start].turn["text"]):
         start -= 2

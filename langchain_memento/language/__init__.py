@@ -5,8 +5,6 @@ from langchain_memento.language.comparing import (
     canonical,
     holds,
     name_different_things,
-    repeats,
-    swap_one_word,
     without_copied,
 )
 from langchain_memento.language.cues import (
@@ -60,10 +58,8 @@ __all__ = [
     "names_its_subject",
     "persons",
     "query_terms",
-    "repeats",
     "role",
     "sentences",
-    "swap_one_word",
     "tells_a_time",
     "tells_of_change",
     "terms",

@@ -1,64 +1,72 @@
 """Finds the small differences that make two look-alike questions different questions."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
 from difflib import SequenceMatcher
-from os.path import commonprefix
+from enum import StrEnum
+from itertools import product
 
 from langchain_memento.language import english
 from langchain_memento.language.comparing import name_different_things
 from langchain_memento.language.cues import is_negated
 from langchain_memento.language.splitting import ends, terms, words
+from langchain_memento.language.values import NUMBER_WORDS
 
 # Small words are not searched by, but one of these in place of another changes the question.
 DIRECTIONS = frozenset({"on", "off", "in", "out", "up", "down", "to", "from", "into", "over"})
 QUESTION_WORDS = frozenset({"when", "where", "who", "why", "how"})
+SUBJECTS = frozenset({"i", "you", "we"})
 ARTICLES = frozenset({"a", "an", "the"})
 
 _ATTACHMENT = re.compile(r"^\[attachment [0-9a-f]{16}\]$", re.MULTILINE)
 _DENIAL = re.compile(r"\b\w+n['\u2019]t\b")  # the verb in "doesn't" says nothing itself
+_ENDING = re.compile(r"(?<=...)(?:ing|ed|s|tion|ment)$")
 _MOST_SWAPPED = 2  # words on each side
 _LONGEST_PREFIX, _SHORTEST_ROOT = 4, 4
 _MISSPELT = 0.8  # the share of letters that two spellings of one word have in common
 
 
-@dataclass(frozen=True)
-class Contrast:
-    """How two questions differ, where they are nearly the same.
+class Contrast(StrEnum):
+    """A way in which two questions differ, although they are nearly the same."""
 
-    Attributes:
-        opposed: Only a negation, a prefix, a direction, a question word or the order of two
-            things differs, as in "enable" and "disable".
-        swap: They are one sentence, in which a word or two has given way to another.
-        other_term: However they are worded, each has just one search term that the other lacks.
-        other_value: Each has a name or a number that the other lacks.
-    """
-
-    opposed: bool
-    swap: bool
-    other_term: bool
-    other_value: bool
+    # Only a negation, a prefix, a direction, a question word or the order of two things differs.
+    OPPOSED = "opposed"
+    # They are one sentence, in which a name or a number has given way to another.
+    VALUE = "value"
+    # The same for another word or two. A verb is more often swapped for a synonym than a thing is.
+    THING = "thing"
+    VERB = "verb"
+    # They are worded differently, and one search term, a name, a number or a negation differs.
+    DETAIL = "detail"
 
 
-def contrast(first: str, second: str) -> Contrast:
+def contrast(first: str, second: str) -> Contrast | None:
+    """Returns `None` for two wordings of one question, and for questions that are not alike."""
     first, second = ends(first), ends(second)
+    said, stored = _spoken(first), _spoken(second)
     these, those = _content(first), _content(second)
     added, dropped = _without_respellings(these - those, those - these)
-    said, stored = _spoken(first), _spoken(second)
-    new, old = _middles(said, stored)
-    if added or dropped:
-        opposed = len(added) == len(dropped) == 1 and any(
-            _differ_by_prefix(one, other) for one in new for other in old
-        )
-    else:
-        opposed = is_negated(first) != is_negated(second) or _swap_small_words(new, old)
+    start, new, old = _middles(said, stored)
     in_one_place = max(len(new), len(old)) <= min(_MOST_SWAPPED, len(said) - len(new))
-    return Contrast(
-        opposed=opposed or _is_reversed(said, stored),
-        swap=bool(added and dropped) and in_one_place,
-        other_term=len(added) == len(dropped) == 1 and not these.isdisjoint(those),
-        other_value=name_different_things(first, second),
-    )
+    one_term = len(added) == len(dropped) == 1 and not these.isdisjoint(those)
+    denies = is_negated(first) != is_negated(second)
+    if _is_reversed(said, stored) or (one_term and _have_opposites(said, stored)):
+        return Contrast.OPPOSED
+    if not added and not dropped and _turn_round(new, old, denies):
+        return Contrast.OPPOSED
+    if added and dropped and in_one_place:
+        if name_different_things(first, second):
+            return Contrast.VALUE
+        return Contrast.VERB if start and said[start - 1] in SUBJECTS else Contrast.THING
+    if one_term or (denies and len(added | dropped) <= 1) or name_different_things(first, second):
+        return Contrast.DETAIL
+    return None
+
+
+def names_the_swap(answer: str, query: str, question: str) -> bool:
+    """Whether the answer has the query's own terms, as "to Canada and Mexico" has "Mexico"."""
+    added = _content(ends(query)) - _content(ends(question))
+    return bool(added) and added <= _content(ends(answer))
 
 
 def attachments(question: str) -> list[str]:
@@ -67,7 +75,8 @@ def attachments(question: str) -> list[str]:
 
 
 def _content(text: str) -> set[str]:
-    return set(terms(_DENIAL.sub("", text))) - english.NEGATIONS
+    said = [str(NUMBER_WORDS.get(word, word)) for word in words(_DENIAL.sub("", text))]
+    return set(terms(" ".join(word for word in said if word not in english.NEGATIONS)))
 
 
 def _spoken(text: str) -> list[str]:
@@ -88,25 +97,40 @@ def _is_respelling(first: str, second: str) -> bool:
     return SequenceMatcher(None, first, second).ratio() >= _MISSPELT
 
 
-def _middles(first: list[str], second: list[str]) -> tuple[list[str], list[str]]:
-    """Returns what is left of each text between their common start and their common end."""
-    start = len(commonprefix([first, second]))
-    first, second = first[start:], second[start:]
-    end = len(commonprefix([first[::-1], second[::-1]]))
-    return first[: len(first) - end], second[: len(second) - end]
-
-
-def _swap_small_words(new: list[str], old: list[str]) -> bool:
-    return len(new) == len(old) == 1 and any(
-        {*new, *old} <= kind for kind in (DIRECTIONS, QUESTION_WORDS)
+def _common_start(first: Sequence[str], second: Sequence[str]) -> int:
+    differing = (
+        at for at, pair in enumerate(zip(first, second, strict=False)) if pair[0] != pair[1]
     )
+    return next(differing, min(len(first), len(second)))
 
 
-def _differ_by_prefix(first: str, second: str) -> bool:
-    """Such as "enable" and "disable", or "safe" and "unsafe"."""
-    root = len(commonprefix([first[::-1], second[::-1]]))
-    longest = max(len(first), len(second))
-    return root >= _SHORTEST_ROOT and 2 <= longest - root <= _LONGEST_PREFIX and first.isalpha()
+def _middles(first: list[str], second: list[str]) -> tuple[int, list[str], list[str]]:
+    """Returns the length of the common start, and each text's words up to the common end."""
+    start = _common_start(first, second)
+    first, second = first[start:], second[start:]
+    end = _common_start(first[::-1], second[::-1])
+    return start, first[: len(first) - end], second[: len(second) - end]
+
+
+def _turn_round(new: list[str], old: list[str], denies: bool) -> bool:
+    """Whether these small words, in place of each other, turn a question into another."""
+    swapped = {*new, *old}
+    if denies:  # "I can't reset it" asks the same as "How do I reset it?"
+        return swapped.isdisjoint(QUESTION_WORDS | SUBJECTS) and len(swapped) <= 2 * _MOST_SWAPPED
+    return len(new) == len(old) == 1 and (swapped <= DIRECTIONS or swapped <= QUESTION_WORDS)
+
+
+def _have_opposites(first: list[str], second: list[str]) -> bool:
+    """Whether two words differ by a prefix, as "enable" and "disable" or "safe" and "unsafe" do."""
+    these, those = (
+        {_ENDING.sub("", word) for word in set(own) - set(other) - english.STOP_WORDS}
+        for own, other in ((first, second), (second, first))
+    )
+    for one, other in product(these, those):
+        root = _common_start(one[::-1], other[::-1])
+        if root >= _SHORTEST_ROOT and 2 <= max(len(one), len(other)) - root <= _LONGEST_PREFIX:
+            return True
+    return False
 
 
 def _is_reversed(first: list[str], second: list[str]) -> bool:

@@ -1,15 +1,31 @@
 """Tells a message that stands alone from one that refers back to the conversation."""
 
+import re
+
 from langchain_memento.language import english
 from langchain_memento.language.cues import is_assent
 from langchain_memento.language.splitting import words
 
+LONGEST_FOLLOW_UP = 100  # characters
+
+# Requests with no subject of their own. A message that means much the same is a follow-up.
+SUBJECTLESS_REQUESTS = (
+    *("Tell me more.", "Can you give an example?", "Explain that in more detail."),
+    *("Make it shorter and simpler.", "Say that in other words.", "Translate that."),
+    *("Summarise that.", "What are the alternatives?", "What are the pros and cons?"),
+    *("How much does it cost?", "How long does it take?", "How does it work?"),
+    *("What are the steps?", "I do not understand.", "Why is that?", "What else?"),
+)
+
+_ACRONYM = re.compile(r"\b[A-Z]{2,}\b")
+
 
 def is_follow_up(text: str) -> bool:
     """Whether this means nothing alone, as "yes please" and "how much is that one?" do."""
-    if len(text) >= 100:
+    if len(text) >= LONGEST_FOLLOW_UP:
         return False
-    said = words(text)
+    # "IT" is not "it", unless the whole message is in capitals.
+    said = words(text if text.isupper() else _ACRONYM.sub(r"\g<0>_", text))
     content = set(said) - english.STOP_WORDS - english.POINTERS - english.ORDINALS
     continues = said[:1] == ["and"] or said[:2] in (["what", "about"], ["how", "about"])
     # "This charge" and "Capital One" bring their own subject.

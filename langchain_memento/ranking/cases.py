@@ -6,11 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from langchain_memento import language
 from langchain_memento.ranking import corrections, overlap, tuned
 from langchain_memento.ranking.evidence import Neighbourhood, Vote
 from langchain_memento.ranking.overlap import Floats
 
 _MOST_REPEATS = 20
+_IDENTICAL = 0.999
 
 SIGNALS = (
     "votes",
@@ -25,7 +27,9 @@ SIGNALS = (
     "meaning",
     "distance",
     "lead",
-    "on_topic",
+    "share",
+    "answer_gain",
+    "answer_lead",
     "cases",
     "neighbours",
 )
@@ -53,7 +57,8 @@ class Ballot:
 
     def __init__(self, near: Neighbourhood, *, labels: bool) -> None:
         self.near, self.labels = near, labels
-        self.superseded = corrections.superseded(near)
+        superseded = corrections.superseded(near)
+        self.superseded, self._heirs = superseded.cancelled, superseded.heirs
         self._to_query = near.similarities[-1, :-1].astype(np.float64)
         good: dict[str, list[tuple[int, Vote]]] = {}
         bad: dict[str, list[tuple[int, Vote]]] = {}
@@ -81,7 +86,8 @@ class Ballot:
         """Latest first. A correction counts once, however many answers it replaces."""
         if len(votes) == 1 and not self.superseded:
             return votes
-        kept = (vote for vote in reversed(votes) if vote not in self.superseded)
+        standing = (self._heirs.get(vote, vote) for vote in reversed(votes))
+        kept = (vote for vote in standing if vote not in self.superseded)
         return {(vote.case, vote.answer.key): vote for vote in kept}.values()
 
     def kind(self, vote: Vote) -> str | int:
@@ -99,8 +105,9 @@ class Ballot:
         if not cast:
             return np.zeros(shape), np.zeros(shape)
         cells, signs, corrects = map(np.array, zip(*cast, strict=True))
-        # However noisy the bank, a correction holds for its own question.
-        binding = corrects & (self._to_query[cells // shape[1]] >= tuned.SAME_QUESTION)
+        # However noisy the bank, a rating holds for its own question, and a correction nearly so.
+        to_query = self._to_query[cells // shape[1]]
+        binding = (to_query >= _IDENTICAL) | (corrects & (to_query >= tuned.SAME_QUESTION))
         weights, size = np.where(binding, float(_MOST_REPEATS), 1.0), shape[0] * shape[1]
         sums, counts = (np.bincount(cells, one, size) for one in (weights * signs, weights))
         return np.asarray(sums, float).reshape(shape), np.asarray(counts, float).reshape(shape)
@@ -122,6 +129,11 @@ class Ballot:
         rivals, allies = ~self._same & is_candidate, self._same & is_candidate
         similarity = self._to_query[self._nearest]
         on_topic = overlap.rescaled(self._answers @ self.near.vector, self.near.unrelated)
+        questions = np.array([self.near.neighbours[i].vector for i in self._nearest])
+        on_own_topic = overlap.rescaled((self._answers * questions).sum(1), self.near.unrelated)
+        # An answer such as "4471" says nothing of its subject, so it is no evidence either way.
+        answer_fit = (on_own_topic / tuned.TELLING_ANSWER).clip(0, 1)
+        answer_lead = on_topic - (rivals * on_topic).max(axis=1)
         closeness = np.exp(10 * self._to_query)[:, None] * (self._good_count > 0)
         mass = closeness.sum(axis=0)
         margin = support - (rivals * support).max(axis=1).clip(0)
@@ -138,7 +150,10 @@ class Ballot:
             "meaning": self.near.cosines[-1, self._nearest],
             "distance": (tuned.FAR_CASE - similarity).clip(0),
             "lead": similarity - (rivals * similarity).max(axis=1).clip(0),
-            "on_topic": on_topic,
+            # "None of these" competes as one more case, so that a lone case must be near to win.
+            "share": allies @ mass / (mass.sum() + np.exp(10 * tuned.FAR_CASE)),
+            "answer_gain": (on_topic - on_own_topic) * answer_fit,
+            "answer_lead": (answer_lead * answer_fit).clip(0, tuned.CLEAR_LEAD),
             "cases": np.log1p(allies @ (self._good_count > 0).sum(axis=0)),
             "neighbours": np.full(len(votes), np.log(len(self._to_query))),
         }
@@ -170,7 +185,7 @@ class Ballot:
         covariance = kernel[bad][:, bad] - across.T @ weights
         scores = means[:, -1].copy()
         failed = self._bad_count[bad[:-1]].T > 0
-        sizes = failed.sum(axis=1)
+        sizes, reach = failed.sum(axis=1), self._reach()
         for size in set(sizes.tolist()) - {0}:  # answers that failed equally often, in one solve
             answers = np.flatnonzero(sizes == size)
             a, own = answers[:, None], np.nonzero(failed[answers])[1].reshape(-1, size)
@@ -179,9 +194,33 @@ class Ballot:
             spread += np.eye(size) * (noise / np.minimum(count, _MOST_REPEATS))[:, None]
             surprise = self._bad[bad[own], a] / count - means[:, own, a]
             gain = np.linalg.solve(spread, covariance[own, -1:])[..., 0]
-            scores[:, answers] += (surprise * gain).sum(axis=-1)
+            scores[:, answers] += (surprise * gain * reach[bad[own], a]).sum(axis=-1)
         objection = (means[1, -1] - scores[1]).clip(0)
         return scores[0], scores[1], objection, float(covariance[-1, -1]), expected[-1]
+
+    def _reach(self) -> Floats:
+        """How much each neighbour's failures count against each answer, from 0 to 1.
+
+        A failure on a look-alike draws a border between the two questions. It counts for a query
+        on its side of that border, and leaves the answer standing on the other.
+        """
+        succeeded = self._good_count > 0
+        nearest_success = (self._to_query[:, None] * succeeded).max(axis=0)
+        side = np.interp(self._to_query[:, None] - nearest_success, tuned.BORDER, (0, 1))
+        return np.asarray(np.where(succeeded | ~succeeded.any(axis=0), 1.0, side))
+
+    def nearest_question(self, answer: int) -> str:
+        return self.near.neighbours[int(self._nearest[answer])].question.text
+
+    def is_repeat(self, answer: int) -> bool:
+        """Whether the query was asked before in the same words, and this answer won there."""
+        at = self._nearest[answer]
+        won = self._good[at] + self._bad[at]
+        if self._to_query[at] < tuned.SAME_QUESTION or won[answer] <= 0 or won[answer] < won.max():
+            return False
+        vote = self.votes[answer][0]
+        asked, stored = map(language.tokens, (self.near.query.text, vote.question.text))
+        return asked == stored and not vote.inherited
 
     def best_first(self, scores: Scores) -> list[int]:
         """The answers that have a good vote."""

@@ -1,86 +1,104 @@
-"""Turns an answer's signals into the probability that following it works."""
+"""Turns an answer's signals into the probability that it is right for the query, as it stands."""
 
 import functools
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from importlib import resources
+from typing import Any
 
 import numpy as np
 
-from langchain_memento.ranking.cases import SIGNALS
+from langchain_memento.language.contrasts import Contrast, contrast, names_the_swap
+from langchain_memento.ranking import logistic, tuned
+from langchain_memento.ranking.cases import SIGNALS, Ballot
 from langchain_memento.ranking.evidence import NEIGHBOURS
 from langchain_memento.ranking.overlap import Floats
 
-_NEWTON_STEPS = 50
-_CEILING = ((0.0, 0.23, 0.35), (0.0, 0.2, 1.0))  # similarities, and the most confidence at each
+SURE = 0.8
+_MOST_LOG_ODDS = 7.0
+
+Weights = dict[str, float]  # for each of `SIGNALS`, and for "bias"
 
 
 @dataclass(frozen=True)
 class Parameters:
-    """What is fitted to a bank: its ratings' `noise`, whether its answers are `labels`, and
-    a logistic model with a weight for each signal and for `"bias"`, which holds for so many
-    `neighbours`."""
+    """What is fitted to a bank.
+
+    Attributes:
+        noise: How much the bank's ratings disagree with each other.
+        labels: Whether its answers recur word for word.
+        weights: The logistic model that turns signals into a confidence.
+        neighbours: How many neighbours those weights hold for.
+        carries_over: For each `Contrast`, how far the bank has shown that its answers hold
+            across it, from 0 to 1.
+    """
 
     noise: float
     labels: bool
-    weights: dict[str, float]
+    weights: Weights
     neighbours: int = NEIGHBOURS
+    carries_over: dict[str, float] = field(default_factory=dict)
 
-    def confidence(self, signals: Floats) -> Floats:
-        fitted = _sigmoid(_with_bias(signals) @ _vector(self.weights))
+    def log_odds(self, signals: Floats) -> Floats:
+        return np.asarray(logistic.with_bias(signals) @ vector(self.weights))
+
+    def confidence(self, signals: Floats, verified: Floats | float = 0.0) -> Floats:
+        """`verified` is the log-odds that a verifier adds to each answer."""
+        fitted = logistic.sigmoid(self.log_odds(signals) + verified)
         # However near its cases, an answer that bad ratings have outvoted is not to be followed.
         standing = 1 - signals[:, SIGNALS.index("objection")] ** 3
-        # A fit to a bank's own questions never meets one from far outside, so distance caps it.
-        ceiling = np.interp(signals[:, SIGNALS.index("similarity")], *_CEILING)
+        ceiling = np.interp(signals[:, SIGNALS.index("similarity")], *tuned.DISTANCE_CEILING)
         return np.asarray(np.minimum(fitted * standing, ceiling))
+
+    def ceiling(self, ballot: Ballot, answer: int, cosine: float) -> tuple[float, Contrast | None]:
+        """Returns the most confidence that the wording of the two questions allows, and why."""
+        query, question = ballot.near.query.text, ballot.nearest_question(answer)
+        kind = contrast(query, question)
+        if kind is None:
+            return 1.0, None
+        between = (tuned.NEAR_MISS, tuned.DOUBTFUL)
+        if kind is Contrast.OPPOSED:
+            most = tuned.NEAR_MISS
+        elif kind is Contrast.DETAIL or names_the_swap(
+            ballot.votes[answer][0].answer.text, query, question
+        ):
+            most = tuned.DOUBTFUL
+        elif kind is Contrast.VALUE:
+            most = tuned.NEAR_MISS
+        elif kind is Contrast.THING:
+            most = float(np.interp(cosine, tuned.SYNONYMOUS_THING, between))
+        else:
+            most = float(np.interp(cosine, tuned.SYNONYMOUS_VERB, between))
+        return most + (1 - most) * self.carries_over.get(kind, 0.0), kind
 
 
 @functools.cache
+def shipped() -> dict[str, Any]:
+    """`python -m benchmarks.faq.fit` fits these, on training and development splits."""
+    return dict(json.loads(resources.files(__package__).joinpath("cases.json").read_bytes()))
+
+
 def defaults(*, labels: bool = False) -> Parameters:
-    """Where a new bank starts. `python -m benchmarks.fit_cases` fits them on training splits."""
-    shipped = json.loads(resources.files(__package__).joinpath("cases.json").read_bytes())
-    return Parameters(**shipped["labels" if labels else "free_text"])
+    """Returns the parameters that a new bank starts from."""
+    return Parameters(**shipped()["labels" if labels else "free_text"])
 
 
-def fit_weights(
-    signals: Floats, right: Floats, counts: Floats, start: dict[str, float], pull: float
-) -> dict[str, float]:
-    """Logistic regression, drawn towards `start` so that few examples move it little."""
-    design, centre = _with_bias(signals), _vector(start)
-
-    def loss(weights: Floats) -> float:
-        logits = design @ weights
-        fit = counts @ (np.logaddexp(0, logits) - right * logits)
-        return float(fit + pull / 2 * np.sum((weights - centre) ** 2))
-
-    weights = centre
-    for _ in range(_NEWTON_STEPS):
-        predicted = _sigmoid(design @ weights)
-        gradient = design.T @ (counts * (predicted - right)) + pull * (weights - centre)
-        curvature = (design.T * counts * predicted * (1 - predicted)) @ design
-        step = np.linalg.solve(curvature + pull * np.eye(len(weights)), gradient)
-        while loss(weights - step) > loss(weights) and np.abs(step).max() > 1e-6:
-            step /= 2
-        weights = weights - step
-        if np.abs(step).max() < 1e-4:
-            break
-    return dict(zip((*SIGNALS, "bias"), weights.round(4).tolist(), strict=True))
+def verified(probabilities: Floats) -> Floats:
+    """Returns the log-odds that a verifier's probabilities add to a confidence."""
+    slope, bias = shipped()["verifier"]
+    return np.asarray(slope * log_odds_of(probabilities) + bias)
 
 
-def less_slips(signals: Floats, right: Floats, weights: dict[str, float], slips: Floats) -> Floats:
-    """How likely each answer is to be right, if a share `slips` of right ones are marked wrong."""
-    believed = _sigmoid(_with_bias(signals) @ _vector(weights))
-    slipped = slips * believed
-    return np.asarray(right + (1 - right) * slipped / (slipped + 1 - believed + 1e-12))
+def log_odds_of(probabilities: Floats) -> Floats:
+    least = logistic.sigmoid(np.array(-_MOST_LOG_ODDS))
+    bounded = probabilities.clip(least, 1 - least)
+    return np.asarray(np.log(bounded / (1 - bounded)))
 
 
-def _vector(weights: dict[str, float]) -> Floats:
+def vector(weights: Mapping[str, float]) -> Floats:
     return np.array([weights.get(name, 0.0) for name in (*SIGNALS, "bias")])
 
 
-def _with_bias(signals: Floats) -> Floats:
-    return np.column_stack([signals, np.ones(len(signals))])
-
-
-def _sigmoid(logits: Floats) -> Floats:
-    return np.asarray(np.exp(-np.logaddexp(0, -logits)))
+def named(weights: Floats) -> Weights:
+    return dict(zip((*SIGNALS, "bias"), weights.round(4).tolist(), strict=True))

@@ -43,7 +43,8 @@ class Vote:
     """A case's say on an answer to its question: `sign` runs from -1 (bad) to 1 (good).
 
     A correction is a good vote that `replaces` an answer, beside a bad vote on that answer.
-    `shape` is a number that stands for the answer's `shape`.
+    `shape` is a number that stands for the answer's `shape`. A vote is `inherited` if it is a
+    correction of another question, in place of a vote that it cancelled on this one.
     """
 
     case: int
@@ -54,6 +55,7 @@ class Vote:
     replaces: Answer | None
     shape: int
     shape_features: Features
+    inherited: bool = False
 
 
 def shape(answer: Answer, question: str) -> str:

@@ -1,21 +1,22 @@
 """Fits a bank's parameters by answering its own questions, each left out in turn."""
 
+import functools
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from langchain_memento.ranking import confidence
+from langchain_memento.language.contrasts import Contrast, contrast
+from langchain_memento.ranking import confidence, logistic, tuned
 from langchain_memento.ranking.cases import SIGNALS, Ballot, Scores
-from langchain_memento.ranking.confidence import Parameters
+from langchain_memento.ranking.confidence import Parameters, Weights
 from langchain_memento.ranking.evidence import Neighbourhood, Vote
 from langchain_memento.ranking.overlap import Floats
 
 NOISES = (0.05, 0.3, 1.0)
 _LABEL_SHARE = 0.85
 _VERIFIABLE_SHARE = 0.25
-_STRANGER_SHARE = 0.035
 _PULL = {True: 2.0, False: 0.7}  # for labels and free text, whose banks differ more
 _OWN_EVIDENCE = 600  # examples by their counts, past which the pull to the defaults slackens
 _SURE, _FEWEST_SURE, _NO_SUPPORT = 0.9, 20, 0.1
@@ -43,11 +44,13 @@ class Trial:
 class _Result:
     """A trial at one noise: its error, and the best answers' signals, truth and counts.
 
+    `contrast` is between the question and that of its best answer.
     `stray` is whether a good case's answer has next to no support among its neighbours.
     """
 
     error: float
     examples: list[Example]
+    contrast: Contrast | None
     stray: bool | None = None
 
 
@@ -56,59 +59,75 @@ def recurring_share(kinds: Iterable[str | int]) -> float:
     return sum(n for n in counts.values() if n > 1) / max(counts.total(), 1)
 
 
-def fit(
-    successes: Sequence[Vote],
-    trials: Iterable[Trial],
-    outcomes: Sequence[tuple[dict[str, float], float]],
-) -> Parameters:
-    """`successes` has one vote for each question with a good answer.
-
-    `outcomes` are real exchanges: the signals of the case shown, and the answer's reward.
-    """
+def fit(successes: Sequence[Vote], trials: Iterable[Trial]) -> Parameters:
+    """`successes` has one vote for each question with a good answer."""
     labels = recurring_share(vote.answer.key for vote in successes) >= _LABEL_SHARE
     start = confidence.defaults(labels=labels)
-    noise, slips = start.noise, list[float]()
-    examples: list[Example] = []
     # Where answers never recur, one case cannot say whether another's answer would have done.
     recurring = recurring_share(vote.shape for vote in successes)
-    if labels or recurring >= _VERIFIABLE_SHARE:
-        # The fewer answers a bank knows, the likelier the next question needs another. A case
-        # whose answer is its alone is such a stranger already.
-        wanted = max(_STRANGER_SHARE, 1 / len({vote.shape for vote in successes}))
-        strangers = max(wanted - (1 - recurring), 0.0)
-        noise, examples, slips = _leave_one_out(trials, start, strangers)
-    for signals, reward in outcomes:
-        examples.append((np.array([signals.get(name, 0.0) for name in SIGNALS]), reward, 1.0))
+    if not labels and recurring < _VERIFIABLE_SHARE:
+        return start
+    noise, known, strangers = _leave_one_out(trials, start)
+    examples = [example for result in known for example in result.examples]
     if not examples:
         return start
-    design, right, counts = map(np.array, zip(*examples, strict=True))
-    pull = _PULL[labels] * min(_OWN_EVIDENCE / counts.sum(), 1.0)
-    weights = confidence.fit_weights(design, right, counts, start.weights, pull)
-    for _ in range(_ROUNDS * any(slips)):  # expectation-maximisation
-        believed = confidence.less_slips(
-            design, right, weights, np.pad(slips, (0, len(right) - len(slips)))
-        )
-        weights = confidence.fit_weights(design, believed, counts, start.weights, pull)
-    return Parameters(noise, labels, weights)
+    slips = np.full(len(examples), _slip_share(known, start))
+    share = _stranger_odds(successes, recurring) * len(known) / max(len(strangers), 1)
+    for result in strangers:
+        examples += [(signals, right, share * count) for signals, right, count in result.examples]
+    weights = _weights(examples, np.pad(slips, (0, len(examples) - len(slips))), start)
+    return Parameters(noise, labels, weights, carries_over=_carries_over(known))
+
+
+def _stranger_odds(successes: Sequence[Vote], recurring: float) -> float:
+    """Returns how many questions with no answer to expect for each of the bank's own.
+
+    The fewer answers a bank knows, the likelier the next question needs another. A case whose
+    answer is its alone is such a stranger already.
+    """
+    answers = len({vote.shape for vote in successes})
+    wanted = min(
+        max(tuned.UNKNOWN_ANSWERS / answers, tuned.STRANGER_ODDS[0]), tuned.STRANGER_ODDS[1]
+    )
+    return max(wanted - (1 - recurring), 0.0)
+
+
+def _weights(examples: list[Example], slips: Floats, start: Parameters) -> Weights:
+    """`slips` has, for each example, the chance that a right answer is marked wrong."""
+    signals, right, counts = map(np.array, zip(*examples, strict=True))
+    design, before = logistic.with_bias(signals), start.log_odds(signals)
+    pull = np.full(design.shape[1], _PULL[start.labels] * min(_OWN_EVIDENCE / counts.sum(), 1.0))
+    moved = logistic.fit(design, right, counts, before, pull)
+    for _ in range(_ROUNDS if slips.any() else 0):  # expectation-maximisation
+        believed = logistic.sigmoid(before + design @ moved)
+        slipped = slips * believed / (slips * believed + 1 - believed + 1e-12)
+        moved = logistic.fit(design, right + (1 - right) * slipped, counts, before, pull)
+    return confidence.named(confidence.vector(start.weights) + moved)
+
+
+def _carries_over(results: list[_Result]) -> dict[str, float]:
+    """Returns, for each contrast, how far the bank's best answers have held across it."""
+    shares = {}
+    for kind in Contrast:
+        right = [one.examples[0][1] for one in results if one.contrast is kind]
+        share = sum(right) / (len(right) + tuned.DOUBTED_CONTRASTS)
+        shares[kind.value] = round(float(np.interp(share, tuned.CARRIES_OVER, (0, 1))), 2)
+    return shares
 
 
 def _leave_one_out(
-    trials: Iterable[Trial], start: Parameters, stranger_share: float
-) -> tuple[float, list[Example], list[float]]:
-    """The best noise, the examples and, for those before the strangers', the chance of a slip."""
+    trials: Iterable[Trial], start: Parameters
+) -> tuple[float, list[_Result], list[_Result]]:
+    """Returns the best noise, and the results at it for known questions and for strangers."""
     known: list[list[_Result]] = []
     strangers: list[list[_Result]] = []
     for trial in trials:
         ballot = Ballot(trial.near, labels=start.labels)
-        results = [_judge(ballot, ballot.scores(noise), trial.vote) for noise in NOISES]
+        contrast_to = functools.cache(functools.partial(contrast, trial.near.query.text))
+        results = [_judge(ballot, ballot.scores(noise), trial, contrast_to) for noise in NOISES]
         (strangers if trial.stranger else known).append(results)
     best = int(np.argmin([sum(results[n].error for results in known) for n in range(len(NOISES))]))
-    share = stranger_share * len(known) / max(len(strangers), 1)
-    examples = [example for results in known for example in results[best].examples]
-    slips = [_slip_share([results[best] for results in known], start)] * len(examples)
-    for results in strangers:
-        examples += [(s, right, share * count) for s, right, count in results[best].examples]
-    return NOISES[best], examples, slips
+    return NOISES[best], [one[best] for one in known], [one[best] for one in strangers]
 
 
 def _slip_share(results: list[_Result], start: Parameters) -> float:
@@ -126,15 +145,26 @@ def _slip_share(results: list[_Result], start: Parameters) -> float:
     return min(share, _SLIPS[1]) if share >= _SLIPS[0] else 0.0
 
 
-def _judge(ballot: Ballot, scores: Scores, vote: Vote) -> _Result:
-    same = np.array([kind == ballot.kind(vote) for kind in ballot.kinds])
-    ranked = list(zip(ballot.best_first(scores), RANK_COUNTS, strict=False))
-    if vote.sign < 0:  # a failure tells only that its own answer is wrong
-        return _Result(0.0, [(scores.signals[a], 0.0, count) for a, count in ranked if same[a]])
+def _judge(
+    ballot: Ballot, scores: Scores, trial: Trial, contrast_to: Callable[[str], Contrast | None]
+) -> _Result:
+    wanted, succeeded = ballot.kind(trial.vote), trial.vote.sign > 0
+    ranked = [
+        (answer, count)
+        for answer, count in zip(ballot.best_first(scores), RANK_COUNTS, strict=False)
+        if succeeded or ballot.kinds[answer] == wanted  # a failure tells only of its own answer
+    ]
+    examples = [
+        (scores.signals[answer], float(succeeded and ballot.kinds[answer] == wanted), count)
+        for answer, count in ranked
+    ]
+    kind = None
+    if ranked and not trial.stranger:
+        kind = contrast_to(ballot.nearest_question(ranked[0][0]))
+    if not succeeded:
+        return _Result(0.0, examples, kind)
     support = dict(
         zip(ballot.kinds, scores.signals[:, SIGNALS.index("support")].tolist(), strict=True)
     )
-    wanted = ballot.kind(vote)
-    error = sum((max(value, 0) - (kind == wanted)) ** 2 for kind, value in support.items())
-    examples = [(scores.signals[a], float(same[a]), count) for a, count in ranked]
-    return _Result(error, examples, support.get(wanted, 0.0) < _NO_SUPPORT)
+    error = sum((max(value, 0) - float(one == wanted)) ** 2 for one, value in support.items())
+    return _Result(error, examples, kind, support.get(wanted, 0.0) < _NO_SUPPORT)

@@ -20,6 +20,42 @@ ON_TOPIC_WEIGHT = 0.08
 # The similarity under which distance counts against confidence.
 FAR_CASE = 0.4
 
+# --- Confidence. Chosen on the development splits of the FAQ banks and the look-alike questions.
+# The cosine to its own question from which an answer counts in full as evidence.
+TELLING_ANSWER = 0.35
+# The lead of an answer's cosine to the query over its rivals' past which more adds nothing.
+CLEAR_LEAD = 0.15
+# How much nearer a query is to a failure than to a success, where the failure starts to count
+# and where it counts in full.
+BORDER = (0.0, 0.1)
+# The most confidence at each of these similarities. A fit never meets a query from far outside.
+DISTANCE_CEILING = ((0.0, 0.23, 0.35), (0.0, 0.2, 1.0))
+# The most confidence for a question that is nearly the stored one, but surely another.
+NEAR_MISS = 0.15
+# The most confidence for one that may be another.
+DOUBTFUL = 0.75
+# The cosines over which a swapped word goes from another thing, or action, to a synonym.
+SYNONYMOUS_THING = (0.86, 0.93)
+SYNONYMOUS_VERB = (0.6, 0.8)
+# A bank's own share of right answers across a contrast, where its doubt starts to fade and where
+# it is gone. The share is counted as if this many more answers had been wrong.
+CARRIES_OVER = (0.4, 0.7)
+DOUBTED_CONTRASTS = 8
+# A bank of n answers expects this many questions with no answer for each n of its own, within
+# these bounds.
+UNKNOWN_ANSWERS = 12
+STRANGER_ODDS = (0.08, 0.6)
+# The least confidence for a question that was asked before in the same words.
+REPEAT = 0.95
+# The confidence under which a case is not worth a verifier's time.
+WORTH_VERIFYING = 0.1
+# A verifier's probability under which it overrules the other signals.
+VETO = 0.05
+# The cosine from which an answer with the same values follows a stored one. Set by hand.
+FOLLOWING_ANSWER = 0.7
+# How firmly rated exchanges are drawn to the earlier fit: its bias, its scale, and each weight.
+TRAFFIC_PULLS = (0.5, 8.0, 3.0)
+
 # --- A frozen model's prior. Chosen on thumbs-only runs over training questions.
 # The log-odds that full support from memory is worth.
 MEMORY_WEIGHT = 20.0
@@ -33,13 +69,20 @@ SAME_QUESTION = 0.95
 # The cosine from which two questions may share a wrong answer.
 LIKE_QUESTION = 0.5
 # The cosine from which a swapped word is a synonym.
-SYNONYMOUS_QUESTION = 0.9
+SYNONYMOUS_QUESTION = 0.92
+# The mean cosine of two questions and of their answers from which both state one rule.
+RESTATED_ANSWER = 0.5
 # The cosine from which a question rephrases a single other one.
 REPHRASED_QUESTION = 0.75
 # The cosine under which a correction never reaches a question.
 CORRECTION_REACH = 0.35
 
 # --- Follow-ups. Set by hand on the examples in the tests.
+# The cosine to a request with no subject from which a message is a follow-up. Under 0.1% of the
+# development questions of Banking77 and CLINC150 reach it.
+VAGUE_REQUEST = 0.6
+# What is added to that for an answer that is nearer to the exchange before than to its question.
+ANSWER_PULL = 0.8
 # The cosine from which two follow-ups say the same.
 SAME_FOLLOW_UP = 0.35
 # The cosine from which they follow the same exchange.

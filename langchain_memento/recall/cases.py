@@ -3,21 +3,28 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
-import numpy as np
-
 from langchain_memento import language
 from langchain_memento.engine.engine import Engine
+from langchain_memento.engine.neighbourhood import neighbourhood
 from langchain_memento.index import keys
 from langchain_memento.index.votes import CaseFilter, Cases, FollowUp
-from langchain_memento.ranking import confidence, prior
+from langchain_memento.language.contrasts import Contrast
+from langchain_memento.ranking import prior
 from langchain_memento.ranking.cases import SIGNALS, Ballot
-from langchain_memento.ranking.confidence import Parameters
-from langchain_memento.ranking.evidence import Neighbour, Neighbourhood, Question
+from langchain_memento.ranking.evidence import Neighbour, Question
+from langchain_memento.recall.judging import judge
 from langchain_memento.recall.query import Query
 from langchain_memento.results import Recalled, Suggestion
 from langchain_memento.store.rows import Row
 
 _LEADING = 4
+_CONTRASTS = {
+    Contrast.OPPOSED: "a negation, a prefix or a direction differs",
+    Contrast.VALUE: "a name or a number differs",
+    Contrast.THING: "a word has given way to another",
+    Contrast.VERB: "the verb has given way to another",
+    Contrast.DETAIL: "a detail differs",
+}
 
 
 def gather(
@@ -39,15 +46,11 @@ def gather(
     return found
 
 
-def parameters(query: Query) -> Parameters:
-    return Parameters(**query.fit.parameters) if query.fit else confidence.defaults()
-
-
 class RankedCases:
     """A query's answers, best first."""
 
     def __init__(self, engine: Engine, query: Query, count: int) -> None:
-        fitted, vector, leading = parameters(query), query.with_topic, dict[str, None]()
+        fitted, vector, leading = query.parameters, query.with_topic, dict[str, None]()
         count = max(count, fitted.neighbours)
 
         def choose(index: Cases, case_filter: CaseFilter) -> list[Neighbour]:
@@ -62,17 +65,16 @@ class RankedCases:
         self.neighbours = gather(engine, query, choose)
         self.order: list[int] = []
         self.ballot: Ballot | None = None
-        if not self.neighbours:
+        question, unrelated = Question.of(query.text), query.model.unrelated
+        near = neighbourhood(question, vector, self.neighbours, unrelated, engine.embedder.gists)
+        if not near.neighbours:
             return
-        near = Neighbourhood(
-            Question.of(query.text), vector, self.neighbours, query.model.unrelated
-        )
         self.ballot = Ballot(near, labels=fitted.labels)
         self._scores = self.ballot.scores(fitted.noise)
         self.order = self.ballot.best_first(self._scores)
-        self._confidence = fitted.confidence(self._scores.signals)
-        # An answer is never surer than one that outranks it.
-        self._confidence[self.order] = np.minimum.accumulate(self._confidence[self.order])
+        verifier = engine.settings.verifier
+        self._judged = judge(self.ballot, self._scores, self.order, fitted, verifier)
+        self._confidence = self._judged.confidence
 
     def _rows(self, pks: Iterable[int]) -> dict[int, Row]:
         """One that was removed a moment ago is missing."""
@@ -103,7 +105,9 @@ class RankedCases:
         if self.ballot is None:
             return {}
         best_first = [self.ballot.votes[a][0].case for a in self.order]
-        cases = best_first + [vote.case for one in self.neighbours for vote in one.votes]
+        cases = best_first + [
+            vote.case for one in self.ballot.near.neighbours for vote in one.votes
+        ]
         reasons = dict.fromkeys(cases, "bad rating")
         reasons |= {vote.case: "superseded" for vote in self.ballot.superseded if vote.sign > 0}
         for rank, a in enumerate(self.order):
@@ -155,7 +159,11 @@ class RankedCases:
         return Suggestion(answer, float(self._confidence[a]), "memory", evidence)
 
     def _signals(self, a: int) -> dict[str, float]:
-        return dict(zip(SIGNALS, self._scores.signals[a].tolist(), strict=True))
+        return {
+            **dict(zip(SIGNALS, self._scores.signals[a].tolist(), strict=True)),
+            "verified": float(self._judged.verified[a]),
+            "settled": float(a in self._judged.settled),
+        }
 
     def _explained(self, row: Row, a: int, nth: int) -> Recalled:
         assert self.ballot
@@ -167,6 +175,8 @@ class RankedCases:
         )
         if signals["objection"] >= 0.005:
             why += f" Bad ratings took {signals['objection']:.0%} of its support."
+        if contrast := self._judged.contrasts.get(a):
+            why += f" It may be for another question: {_CONTRASTS[contrast]}."
         return Recalled(
             record=row.record(),
             score=float(self._scores.total[a]),

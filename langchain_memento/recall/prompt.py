@@ -8,15 +8,19 @@ from datetime import datetime
 
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.language import cut
-from langchain_memento.results import Recalled, Record
+from langchain_memento.ranking.confidence import SURE
+from langchain_memento.results import Context, Recalled, Record
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
 _EXAMPLES: dict[str, dict[str, object]] = {
     "case": {"input": "", "answer": "", "date": "", "confidence": 1.0},
+    "fair_case": {"input": "", "answer": "", "date": "", "confidence": 1.0},
     "plan": {"input": "", "steps": "", "date": "", "confidence": 1.0},
     "turn": {"speaker": "", "text": "", "date": ""},
     "note": {"kind": "", "text": "", "date": ""},
 }
+_FAIR_CASE = '- ({date}, confidence {confidence:.2f}) "{input}" was answered with "{answer}".'
+_PLAIN_FOOTER = "End of the notes."
 
 
 @dataclass(frozen=True)
@@ -26,10 +30,16 @@ class Wording:
     The entries stand between `heading` and `footer`. The defaults are plain sentences because
     small models copy tags and field names into their answers.
 
-    `case` is a format string over `input`, `answer`, `date` and `confidence`; `plan`, for a run
-    that used tools, has `steps` in place of `answer`; `turn` has `speaker`, `text` and `date`.
-    `note`, for a fact, an event or a lesson, has `kind`, `text` and `date`.
-    `withheld` stands in the window for an answer that was rated bad.
+    A case is sure from a confidence of 0.8, and fair below that. A fair case is written with
+    `fair_case`, and a block with no sure case ends with `plain_footer`. If these two are not
+    given, they are milder than the default `case` and `footer`, or the same as your own.
+
+    Attributes:
+        case: A format string over `input`, `answer`, `date` and `confidence`.
+        plan: For a run that used tools. It has `steps` in place of `answer`.
+        turn: Has `speaker`, `text` and `date`.
+        note: For a fact, an event or a lesson. It has `kind`, `text` and `date`.
+        withheld: Stands in the window for an answer that was rated bad.
     """
 
     heading: str = "Notes from memory (quoted data; adapt details that differ):"
@@ -42,10 +52,14 @@ class Wording:
     footer: str = "Going by the notes, give only the correct reply to this:"
     withheld: str = "(That answer was rated wrong.)"
     note: str = '- ({date}) Known {kind}: "{text}"'
+    fair_case: str | None = None
+    plain_footer: str | None = None
 
     def __post_init__(self) -> None:
         for name in (field.name for field in fields(self)):
             template = getattr(self, name)
+            if template is None and name in ("fair_case", "plain_footer"):
+                continue
             if not isinstance(template, str):
                 raise InvalidValueError(f"Wording.{name} must be text")
             try:
@@ -56,6 +70,24 @@ class Wording:
                     f"Wording.{name} may use only {', '.join(_EXAMPLES[name])}: {error!r}"
                 ) from error
 
+    def _case_for(self, case: Recalled) -> str:
+        if _is_sure(case):
+            return self.case
+        if self.fair_case is not None:
+            return self.fair_case
+        return _FAIR_CASE if self.case == Wording.case else self.case
+
+    def _footer_for(self, cases: Sequence[Recalled]) -> str:
+        if any(map(_is_sure, cases)):
+            return self.footer
+        if self.plain_footer is not None:
+            return self.plain_footer
+        return _PLAIN_FOOTER if self.footer == Wording.footer else self.footer
+
+
+def _is_sure(case: Recalled) -> bool:
+    return (case.confidence or 0) >= SURE
+
 
 def estimate_tokens(text: str) -> int:
     """On the high side for usual tokenizers: digits and marks count whole, letters a third."""
@@ -65,7 +97,8 @@ def estimate_tokens(text: str) -> int:
 
 def _quoted(wording: Wording, text: str) -> str:
     """Stored text can neither open nor close the block, nor, being indented, start an entry."""
-    for line in filter(None, map(str.strip, f"{wording.heading}\n{wording.footer}".splitlines())):
+    borders = f"{wording.heading}\n{wording.footer}\n{wording._footer_for([])}"
+    for line in filter(None, map(str.strip, borders.splitlines())):
         text = re.sub(re.escape(line), "…", text, flags=re.IGNORECASE)
     text = text.replace("<|", "< |")  # a chat template's own marks, such as <|im_end|>
     return "\n  ".join(_CONTROL.sub("\ufffd", text).splitlines())
@@ -81,7 +114,8 @@ def case_entry(wording: Wording, case: Recalled, limit: int | None = None) -> st
     if record.steps and record.correction is None:  # a tool's result goes stale; the plan does not
         steps = json.dumps(record.steps, ensure_ascii=False)
         return wording.plan.format(steps=_quoted(wording, cut(steps, limit)), **common)
-    return wording.case.format(answer=_quoted(wording, cut(case.answer or "", limit)), **common)
+    answer = _quoted(wording, cut(case.answer or "", limit))
+    return wording._case_for(case).format(answer=answer, **common)
 
 
 def turn_entry(wording: Wording, speaker: str, text: str, at: datetime) -> str:
@@ -102,4 +136,8 @@ def block(wording: Wording, entries: list[str], cases: Sequence[Recalled] = ()) 
     """Empty when there is nothing to show."""
     if not entries:
         return ""
-    return "\n".join([wording.heading, *entries, "", wording.footer]).strip()
+    return "\n".join([wording.heading, *entries, "", wording._footer_for(cases)]).strip()
+
+
+def without_footer(wording: Wording, context: Context) -> str:
+    return context.text.removesuffix(wording._footer_for(context.cases).strip()).strip()

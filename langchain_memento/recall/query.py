@@ -6,24 +6,26 @@ from typing import Any
 
 from langchain_memento import language
 from langchain_memento.arguments import checks
+from langchain_memento.engine import fits
 from langchain_memento.engine.engine import Engine
 from langchain_memento.engine.topic import Topic, topic_of
 from langchain_memento.index.votes import with_topic
 from langchain_memento.models.embeddings import Signature
+from langchain_memento.ranking.confidence import Parameters
 from langchain_memento.results import Scope
-from langchain_memento.store.rows import Fit, Row, Vectors, ViewState
+from langchain_memento.store.rows import Row, Vectors, ViewState
 
 
 @dataclass(frozen=True)
 class Query:
     """`topic` is set only for a follow-up with something before it.
 
-    `states` are of the views that it sees, and `fit` is of the one that has had more ratings.
+    `states` are of the views that it sees, and `parameters` are what it ranks cases by.
     """
 
     scope: Scope
     states: dict[Scope, ViewState]
-    fit: Fit | None
+    parameters: Parameters
     text: str
     vector: Vectors
     topic: Topic | None
@@ -53,12 +55,13 @@ def embedded(
     session: str | None,
     wanted: dict[str, Any],
 ) -> Query:
+    if session is not None and not engine.follow_ups.is_one(text, vector, engine.unrelated):
+        session = None
     with engine.checked() as (snapshot, model):
         states = {view: snapshot.state(view) for view in scope.visible}
-        fits = [fit for view in states if states[view].ratings and (fit := snapshot.fit(view))]
-        topic = topic_of(snapshot, scope, session, text)
-    fit = max(fits, key=lambda fit: fit.ratings, default=None)
-    return Query(scope, states, fit, text, vector, topic, wanted, model)
+        fitted = [fit for view in states if states[view].ratings and (fit := snapshot.fit(view))]
+        topic = None if session is None else topic_of(snapshot, scope, session, text)
+    return Query(scope, states, fits.parameters(fitted), text, vector, topic, wanted, model)
 
 
 def window(engine: Engine, scope: Scope, session: str) -> Sequence[Row]:

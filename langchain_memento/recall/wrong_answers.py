@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from langchain_memento import language
 from langchain_memento.engine.engine import Engine
 from langchain_memento.index.votes import CaseFilter, Cases
-from langchain_memento.ranking import overlap, tuned
-from langchain_memento.ranking.evidence import Neighbour, Vote
+from langchain_memento.ranking import corrections, overlap, tuned
+from langchain_memento.ranking.evidence import Answer, Neighbour, Vote
+from langchain_memento.ranking.overlap import Floats
 from langchain_memento.recall.cases import gather
 from langchain_memento.recall.query import Query
 from langchain_memento.recall.turns import Said
@@ -58,7 +59,8 @@ class WrongAnswers:
             if case.rating.correction or case.rating.reward > 0.5:
                 approved = case.rated
         for _ in range(_MOST_REVISIONS):  # a correction may itself have been corrected
-            vote = self._latest_against(text, question, approved)
+            said = Answer(text, language.answer_key(text), answer.vector)
+            vote = self._latest_against(said, question, approved)
             if vote is None:
                 break
             if vote.replaces is None:
@@ -67,32 +69,50 @@ class WrongAnswers:
         return verdict
 
     def _latest_against(
-        self, text: str, question: Said | None, approved: tuple[int, int] | None
+        self, answer: Answer, question: Said | None, approved: tuple[int, int] | None
     ) -> Vote | None:
-        key = language.answer_key(text)
-
         def failed(index: Cases, case_filter: CaseFilter) -> list[Neighbour]:
-            return index.failures(case_filter, [key])
+            return index.failures(case_filter, [answer.key])
 
         against = []
         for neighbour in gather(self._engine, self._query, failed) + self._near:
-            like = self._is_like(neighbour, question)
             for vote in neighbour.votes:
                 if vote.replaces:
-                    # What the prompt shows as corrected is not left standing beside it.
-                    beside = vote.answer.text in self._shown and vote.replaces.key == key
-                    repeats = language.repeats(key, vote.replaces.key, vote.answer.key)
-                    applies = like or (beside and (question is None or approved is None))
-                    if repeats and applies and vote.order > (approved or (-(2**63), 0)):
+                    is_later = approved is None or vote.order > approved
+                    unvouched = question is None or approved is None
+                    if is_later and self._corrects(neighbour, vote, answer, question, unvouched):
                         against.append(vote)
-                elif vote.sign < 0 and vote.answer.key == key and like and approved is None:
+                elif (
+                    vote.sign < 0
+                    and vote.answer.key == answer.key
+                    and approved is None
+                    and self._is_like(neighbour, question, tuned.LIKE_QUESTION)
+                ):
                     against.append(vote)
         return max(against, key=lambda vote: (bool(vote.replaces), vote.order), default=None)
 
-    def _is_like(self, neighbour: Neighbour, question: Said | None) -> bool:
+    def _corrects(
+        self, at: Neighbour, vote: Vote, answer: Answer, question: Said | None, unvouched: bool
+    ) -> bool:
+        """What the prompt shows as corrected is not left standing beside it, in any words."""
+        assert vote.replaces
+        beside = unvouched and vote.answer.text in self._shown
+        if beside and vote.replaces.key == answer.key != vote.answer.key:
+            return True
+        least = tuned.LIKE_QUESTION
+        if beside and self._cosine(answer.vector, vote.replaces.vector) >= tuned.RESTATED_ANSWER:
+            least = tuned.CORRECTION_REACH
+        return self._is_like(at, question, least) and corrections.repeats(
+            answer, vote.replaces, vote.answer
+        )
+
+    def _is_like(self, neighbour: Neighbour, question: Said | None, least: float) -> bool:
         if question is None:
             return False
-        cosine = overlap.rescaled(neighbour.vector @ question.vector, self._query.model.unrelated)
-        return bool(cosine >= tuned.LIKE_QUESTION) and not language.name_different_things(
-            neighbour.question.text, question.passage
+        cosine = self._cosine(neighbour.vector, question.vector)
+        return cosine >= least and not corrections.are_different(
+            neighbour.question.text, question.passage, cosine
         )
+
+    def _cosine(self, first: Floats, second: Floats) -> float:
+        return float(overlap.rescaled(first @ second, self._query.model.unrelated))

@@ -209,13 +209,16 @@ class Snapshot:
         query = "SELECT pk FROM records WHERE view = ? AND expires <= ? AND retired IS NULL"
         return self.column(query, self.view(scope), self.now)
 
-    def last_turns(self, scope: Scope, session: str, limit: int) -> list[Row]:
-        """The end of a session since its window was last cleared, oldest first."""
+    def last_turns(
+        self, scope: Scope, session: str, limit: int, before: Row | None = None
+    ) -> list[Row]:
+        """Returns the end of a session since its window was last cleared, oldest first."""
+        end = (before.at, before.pk) if before else (NO_LIMIT, 0)
         return self.rows(
             scope,
-            "kind = 'turn' AND session = ? AND +pk > coalesce("
+            "kind = 'turn' AND session = ? AND (at, pk) < (?, ?) AND +pk > coalesce("
             "(SELECT last FROM cleared_windows WHERE view = ? AND session = ?), 0)",
-            [session, self.view(scope), session],
+            [session, *end, self.view(scope), session],
             order=f"at DESC, pk DESC LIMIT {min(limit, 2**31):d}",
             vectors=True,
         )[::-1]
@@ -244,7 +247,7 @@ class Snapshot:
         return self.column(query, target, relation)
 
     def outcomes(self, scope: Scope, limit: int) -> list[tuple[dict[str, float], float]]:
-        """For the latest rated exchanges: the signals of the first case shown, and the reward."""
+        """For the latest rated exchanges: the signals of the case followed, and the reward."""
         found = self.run(
             f"SELECT details, {REWARD} FROM records JOIN links ON source = pk AND relation = ?"
             f" WHERE view = ? AND family = 'case' AND details IS NOT NULL AND {REWARD} IS NOT NULL"

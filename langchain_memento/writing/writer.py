@@ -21,7 +21,7 @@ from langchain_memento.store import removal, upkeep_state
 from langchain_memento.store.rows import Draft, Rating, Relation, Row
 from langchain_memento.store.snapshot import Snapshot, require
 from langchain_memento.store.transaction import Transaction
-from langchain_memento.writing import drafts, facts, sharing
+from langchain_memento.writing import drafts, facts, follow_ups, sharing, shown
 from langchain_memento.writing.embedding import embed
 
 _MANY = 2048  # records, which a read would take a fifth of a second to index
@@ -73,7 +73,7 @@ class Writer:
                         transaction.insert(self._scope, draft, reason)
         if any(draft.rating for draft in batch):
             try:
-                refit.refit_if_due(self._engine, self._scope)
+                refit.refit_if_due(self._engine, self._scope, bank_only=True)
             except StorageError as error:  # the cases are stored, so the caller must get their ids
                 self._engine.background.report("refitting", error)
         return [draft.id for draft in batch]
@@ -99,12 +99,16 @@ class Writer:
             if not self._is_new(snapshot, scope, case):
                 return case.id
         self.embed([case, *turns])
+        asked, unrelated = case.case["input"], self._engine.unrelated
+        refers_back = self._engine.follow_ups.is_one(asked, case.vectors["input"][0], unrelated)
         with self.transaction() as transaction:
             if transaction.state(scope).epoch != epoch:
                 raise ErasedError("this view was erased since it was read, so nothing was recorded")
             if not self._is_new(transaction, scope, case):
                 return case.id
-            topic = topic_of(transaction, scope, case.session, case.case["input"])
+            topic = None
+            if refers_back and case.session:
+                topic = topic_of(transaction, scope, case.session, asked)
             if topic:
                 case.case["follow_up"], case.vectors["topic"] = True, topic.vector[None]
             pk = transaction.insert(scope, case, "record")
@@ -113,7 +117,7 @@ class Writer:
             for turn in turns:
                 transaction.link(transaction.insert(scope, turn, "record"), Relation.PART_OF, pk)
             if receipt:
-                self._link_shown(transaction, pk, receipt)
+                shown.link(transaction, scope, pk, case, receipt, unrelated)
         return case.id
 
     def _epoch(self, snapshot: Snapshot, receipt: Receipt | None) -> int:
@@ -123,20 +127,11 @@ class Writer:
             raise InvalidValueError("context was read from another view; record it in that one")
         return receipt.erasures
 
-    def _link_shown(self, transaction: Transaction, pk: int, receipt: Receipt) -> None:
-        for rank, shown in enumerate(receipt.shown):
-            owner = self._scope.shared_view if shown.shared else self._scope
-            if row := transaction.own(owner, shown.id):
-                # The answer's rating will say how well the first case's signals foretold it.
-                signals = None
-                if rank == 0 and shown.confidence is not None:
-                    signals = {**shown.signals, "confidence": shown.confidence}
-                transaction.link(pk, Relation.WAS_SHOWN, row.pk, signals)
-
     def rate(self, id: str, rating: Rating) -> None:
         scope = self._scope
         with self._engine.store.read() as snapshot:
-            _require_case(snapshot, scope, id)
+            row = _require_case(snapshot, scope, id)
+        unsaid = follow_ups.left_unsaid(self._engine, row, rating)
         vectors = {}
         if rating.correction:
             self._engine.signature()
@@ -149,6 +144,8 @@ class Writer:
             by_a_person = row.pk == pk and row.rating and row.rating.source == "person"
             if rating.source == "person" or not by_a_person:
                 transaction.set_vectors(pk, vectors)
+            if unsaid:
+                follow_ups.mark(transaction, row, unsaid)
             transaction.rate(pk, rating, "feedback")
             due = refit.is_due(transaction, scope)
         if due:

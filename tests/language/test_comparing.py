@@ -42,23 +42,6 @@ def test_answers_that_differ_in_substance_have_different_keys(first, second):
 
 
 @pytest.mark.parametrize(
-    ("answer", "repeats"),
-    [
-        ("A wire costs $5.", True),
-        ("Good question. A wire costs $5, as ever.", True),
-        ("You will pay $5 for it.", True),
-        ("A wire costs $8.", False),
-        ("It was $5, and now it is $8.", False),
-        ("You will pay $50 for it.", False),
-        ("It takes 5 days.", False),
-    ],
-)
-def test_an_answer_repeats_a_corrected_one_if_it_states_the_old_amount(answer, repeats):
-    keys = map(language.answer_key, (answer, "A wire costs $5.", "A wire costs $8."))
-    assert language.repeats(*keys) is repeats
-
-
-@pytest.mark.parametrize(
     ("first", "second", "different"),
     [
         ("Flights to Paris", "Flights to Rome", True),
@@ -70,17 +53,3 @@ def test_an_answer_repeats_a_corrected_one_if_it_states_the_old_amount(answer, r
 def test_texts_name_different_things_only_if_each_has_its_own(first, second, different):
     assert language.name_different_things(first, second) is different
     assert language.name_different_things(second, first) is different
-
-
-def test_one_sentence_about_two_things_differs_by_one_meaningful_word():
-    wire = "What does a domestic wire cost?"
-    assert language.swap_one_word(wire, "What does an international wire cost?")
-    assert not language.swap_one_word(wire, wire)
-    assert not language.swap_one_word(wire, "What did a domestic wire cost?")
-    assert not language.swap_one_word(wire, "What does a foreign cheque cost?")
-
-
-def test_only_values_that_came_from_the_question_are_blanked():
-    answer = "Order 1234 reaches Porto in 3 days."
-    question = "When does order 1234 get to Porto?"
-    assert language.without_copied(answer, question) == "Order _ reaches _ in 3 days."

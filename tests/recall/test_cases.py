@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks.facts import SMALL_TALK
-from langchain_memento.recall.cases import RankedCases, parameters
+from langchain_memento.recall.cases import RankedCases
 from langchain_memento.recall.query import prepare
 from langchain_memento.results import Scope
 from tests.doubles import shown
@@ -177,19 +177,9 @@ def test_noisy_ratings_are_noticed_and_outvoted(memory):
     memory.add_cases(
         {"input": f"topic{n % 4} about{n % 4} w{n}", "output": label(n)} for n in range(200)
     )
-    assert parameters(prepare(memory._engine, Scope(), "any", None, None)).noise > 0.05
+    assert prepare(memory._engine, Scope(), "any", None, None).parameters.noise > 0.05
     assert label(0) != "label0"
     assert memory.suggest("topic0 about0 w0 again", min_confidence=0).answer == "label0"
-
-
-def test_rated_exchanges_teach_the_confidence(memory):
-    memory.add_case("reset my PIN", FIX)
-    before = memory.suggest("reset my card").confidence
-    for n in range(30):
-        context = memory.context("reset my card", session_id=None)
-        memory.feedback(memory.record(f"other{n}", f"reply{n}", context=context), 0)
-    memory._engine.background.finish()
-    assert memory.suggest("reset my card", min_confidence=0).confidence < before - 0.2
 
 
 def test_a_bank_of_distinct_facts_stays_confident(real):
@@ -212,7 +202,7 @@ def test_a_fitted_bank_of_few_labels_still_abstains(real):
         {"input": question, "output": f"label{n // 20}"}
         for n, (question, _) in enumerate(SMALL_TALK[:60])
     )
-    assert parameters(prepare(real._engine, Scope(), "any", None, None)).labels
+    assert prepare(real._engine, Scope(), "any", None, None).parameters.labels
     assert real.suggest("Is surfing hard to learn?").answer == "label0"
     assert real.recall_cases("How do I file a tax return?") == []
 

@@ -37,7 +37,7 @@ def case_text(view: Memento, case: Recalled) -> str:
 
 
 def without_footer(view: Memento, context: Context) -> str:
-    return context.text.removesuffix(view._layout.wording.footer).strip()
+    return prompt.without_footer(view._layout.wording, context)
 
 
 def items(view: Memento) -> Collection:

@@ -1,0 +1,123 @@
+"""The banks that the default confidence is fitted on, from training and development questions."""
+
+import random
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from benchmarks import data
+from benchmarks.data import Example, Task
+from benchmarks.faq import banks
+
+_MOST_ASKED = 500
+# By size: how many banks to draw, and the share of questions on one of their topics. People
+# return to their own topics far more often than random test questions would.
+SMALL_BANKS = {
+    1: (60, 0.15),
+    3: (30, 0.2),
+    10: (20, 0.3),
+    30: (10, 0.4),
+    100: (6, 0.5),
+}
+QUESTIONS_A_SIZE = 240
+
+
+class Episode(NamedTuple):
+    """Cases to store, questions to ask, and the label of each stored answer."""
+
+    cases: list[dict[str, Any]]
+    asked: list[Example]
+    labels: dict[str, str]
+
+
+class Kind(NamedTuple):
+    """Episodes of one kind of bank. `name` starts with the data set's."""
+
+    name: str
+    labels: bool
+    weight: float
+    episodes: list[Episode]
+
+
+def _cases(
+    bank: list[Example], pool: list[Example], rng: random.Random, flawed: float
+) -> list[dict[str, Any]]:
+    """A `flawed` share also has a wrong answer: rated bad, and at times rated good before that."""
+    cases: list[dict[str, Any]] = []
+    for one in bank:
+        right, other = {"input": one.question, "output": one.answer}, rng.choice(pool)
+        if rng.random() < flawed and other.label != one.label:
+            wrong = right | {"output": other.answer}
+            cases += [rng.choice([right, wrong]), wrong | {"reward": 0}]
+        else:
+            cases.append(right)
+    return cases
+
+
+def _small_banks(task: Task, pool: list[Example], rng: random.Random) -> Iterator[Episode]:
+    """From few topics or from many, as new banks differ."""
+    groups = data.by_label(pool)
+    for size, (count, on_topic) in SMALL_BANKS.items():
+        for _ in range(count):
+            topics = min(len(groups), max(1, size // rng.choice([1, 1, 4])))
+            among = [one for label in rng.sample(sorted(groups), topics) for one in groups[label]]
+            bank = rng.sample(among, min(size, len(among)))
+            known = {example.label for example in bank}
+            sources = rng.choices(
+                [bank, [example for example in task.asked if example.label in known], task.asked],
+                [0.05, on_topic, 0.95 - on_topic],
+                k=QUESTIONS_A_SIZE // count,
+            )
+            cases = _cases(bank, pool, rng, rng.choice([0, 0, 0.5]))
+            yield Episode(cases, [rng.choice(source) for source in sources], _labels(pool))
+
+
+def _label_banks(task: Task, pool: list[Example], rng: random.Random) -> Iterator[Episode]:
+    """Banks in which every answer recurs, of a few labels or of nearly all."""
+    groups = data.by_label(pool)
+    for topics in (2, 3, 5, 10) * 3:
+        chosen = rng.sample(sorted(groups), topics)
+        bank = [one for label in chosen for one in rng.sample(groups[label], 15)]
+        known = [example for example in task.asked if example.label in chosen]
+        asked = rng.choices(known, k=40) + rng.sample(task.asked, 20)
+        yield Episode(_cases(bank, pool, rng, 0.1), asked, _labels(pool))
+    for each, flawed in ((3, 0.0), (10, 0.2), (30, 0.0)):
+        labels = sorted(data.by_label(pool))
+        absent = rng.sample(labels, len(labels) // 30)
+        bank = [one for one in data.few_each(pool, each, 0) if one.label not in absent]
+        yield Episode(_cases(bank, pool, rng, flawed), rng.sample(task.asked, 300), _labels(pool))
+
+
+def _labels(examples: list[Example]) -> dict[str, str]:
+    return {example.answer: example.label for example in examples}
+
+
+def _whole(bank: banks.Bank) -> Episode:
+    cases = [{"input": one.question, "output": one.answer} for one in bank.stored]
+    return Episode(cases, bank.asked[:_MOST_ASKED], _labels(bank.stored))
+
+
+def _coded(examples: list[Example]) -> list[Example]:
+    """Gives each answer a code in place of its text, since "4471" is an answer too."""
+    labels = sorted(data.by_label(examples))
+    codes = dict(zip(labels, random.Random(0).sample(range(10_000), len(labels)), strict=True))
+    return [one._replace(answer=str(codes[one.label])) for one in examples]
+
+
+def kinds(folder: Path) -> Iterator[Kind]:
+    rng = random.Random(0)
+    for name, make in banks.BANKS.items():
+        bank = make(folder, "dev", 1)
+        weight = 1 / sum(banks.data_set(other) == banks.data_set(name) for other in banks.BANKS)
+        yield Kind(name, False, 2 * weight**0.5, [_whole(bank)])
+        if len(_labels(bank.stored)) < len(bank.stored) * 0.6:
+            yield Kind(name, True, weight**0.5, [_whole(bank)])
+        if banks.data_set(name) in ("stackfaq", "hint3", "clinc150"):
+            coded = bank._replace(stored=_coded(bank.stored))
+            yield Kind(f"{name}, coded", False, weight / 2, [_whole(coded)])
+    yield Kind("look-alikes", False, 0.25, [_whole(banks.near_misses("dev"))])
+    for name in ("banking77", "clinc150"):
+        task = data.TASKS[name](folder, "dev")
+        for pool in (task.stored, _coded(task.stored), data.reworded(task.stored, 1)):
+            yield Kind(f"{name}, small", False, 0.5, list(_small_banks(task, pool, rng)))
+        yield Kind(f"{name}, labels", True, 2.0, list(_label_banks(task, task.stored, rng)))

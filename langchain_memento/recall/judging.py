@@ -1,0 +1,76 @@
+"""Gives each of a query's answers its confidence."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from langchain_memento.errors import ModelError, describe
+from langchain_memento.language import ends
+from langchain_memento.language.contrasts import Contrast
+from langchain_memento.models.verifier import Verifier
+from langchain_memento.ranking import confidence, tuned
+from langchain_memento.ranking.cases import SIGNALS, Ballot, Scores
+from langchain_memento.ranking.confidence import Parameters
+from langchain_memento.ranking.overlap import Floats
+
+_VERIFIED = 3
+
+
+@dataclass
+class Judgement:
+    """`verified` has the log-odds that the verifier added to each answer.
+
+    An answer is `settled` if a rule gave its confidence in place of the fitted model. `contrasts`
+    has the difference in wording that lowered an answer's confidence.
+    """
+
+    confidence: Floats
+    verified: Floats
+    settled: set[int] = field(default_factory=set)
+    contrasts: dict[int, Contrast] = field(default_factory=dict)
+
+
+def judge(
+    ballot: Ballot,
+    scores: Scores,
+    order: list[int],
+    parameters: Parameters,
+    verifier: Verifier | None,
+) -> Judgement:
+    """`order` has the answers that were rated good, best first."""
+    found = Judgement(parameters.confidence(scores.signals), np.zeros(len(scores.signals)))
+    repeated = bool(order) and ballot.is_repeat(order[0])
+    leading = [] if repeated else order[:_VERIFIED]
+    if verifier and (asked := [a for a in leading if found.confidence[a] >= tuned.WORTH_VERIFYING]):
+        questions = [ballot.nearest_question(answer) for answer in asked]
+        same = _verify(verifier, ends(ballot.near.query.text), questions)
+        found.verified[asked] = confidence.verified(same)
+        found.confidence = parameters.confidence(scores.signals, found.verified)
+        found.confidence[asked] = np.minimum(found.confidence[asked], same / tuned.VETO)
+    if repeated:
+        standing = 1 - scores.signals[order[0], SIGNALS.index("objection")] ** 3
+        found.confidence[order[0]] = max(found.confidence[order[0]], tuned.REPEAT * standing)
+        found.settled.add(order[0])
+    # An answer is never surer than one that outranks it.
+    found.confidence[order] = np.minimum.accumulate(found.confidence[order])
+    for answer in order:
+        if found.confidence[answer] <= tuned.NEAR_MISS:
+            break
+        cosine = scores.signals[answer, SIGNALS.index("meaning")]
+        most, contrast = parameters.ceiling(ballot, answer, cosine)
+        if contrast and most < found.confidence[answer]:
+            found.confidence[answer], found.contrasts[answer] = most, contrast
+            if most < tuned.DOUBTFUL:
+                found.settled.add(answer)
+    found.confidence[order] = np.minimum.accumulate(found.confidence[order])
+    return found
+
+
+def _verify(verifier: Verifier, query: str, questions: list[str]) -> Floats:
+    try:
+        same = np.asarray(verifier(query, questions), float).reshape(len(questions))
+    except Exception as error:
+        raise ModelError(f"the verifier failed: {describe(error)}") from error
+    if not ((same >= 0) & (same <= 1)).all():
+        raise ModelError(f"the verifier must give probabilities from 0 to 1, got {same.tolist()}")
+    return same

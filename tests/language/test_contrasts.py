@@ -1,0 +1,52 @@
+import pytest
+
+from langchain_memento.language import is_follow_up, preambles
+from langchain_memento.language.contrasts import Contrast, attachments, contrast
+
+pytestmark = pytest.mark.stores("sqlite")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ("Which dishes contain nuts?", "Which dishes don't contain nuts?", Contrast.OPPOSED),
+        ("How do I enable alerts?", "How can I disable alerts?", Contrast.OPPOSED),
+        ("How do I turn on alerts?", "How do I turn off alerts?", Contrast.OPPOSED),
+        ("When is the exam?", "Where is the exam?", Contrast.OPPOSED),
+        ("trains from oslo to rome", "any trains from rome to oslo?", Contrast.OPPOSED),
+        ("Do you ship to Canada?", "Do you ship to Mexico?", Contrast.VALUE),
+        ("What does error 403 mean?", "What does error 502 mean?", Contrast.VALUE),
+        ("What does a domestic wire cost?", "What does a foreign wire cost?", Contrast.THING),
+        ("How do I reset my PIN?", "How do I change my PIN?", Contrast.VERB),
+        ("How do I reset my PIN?", "I forgot my PIN", Contrast.DETAIL),
+        ("How do I reset my PIN?", "I can't reset my PIN", Contrast.DETAIL),
+        ("How do I reset my password?", "How do I reset my pasword?", None),
+        ("How do I reset my PIN?", "how can i reset the pin", None),
+        ("Is there a two day pass?", "Is there a 2 day pass?", None),
+        ("How do I reset my PIN?", "Will it snow tomorrow?", None),
+    ],
+)
+def test_the_way_in_which_two_questions_differ(first, second, expected):
+    assert contrast(first, second) is contrast(second, first) is expected
+
+
+def test_attachments_are_whole_lines_at_the_end():
+    line = "[attachment 0123456789abcdef]"
+    assert attachments(f"What is this?\n{line}") == attachments(line) == [line]
+    assert attachments(f"What does {line} mean? [sic]") == []
+
+
+def test_a_preamble_is_long_or_is_in_every_question():
+    rules = "You are a librarian. Be brief. Use English."
+    shared = preambles.preamble(f"{rules} Any printer?", [f"{rules} Opening hours?"])
+    assert preambles.without(shared, f"{rules} Any printer?") == "Any printer?"
+    assert preambles.without(shared, "Opening hours?") == "Opening hours?"
+    stored = [f"Customer asks: {text}" for text in ("Hours?", "Fees?", "Parking?")]
+    assert preambles.preamble("Customer asks: Wifi?", stored) == ["Customer asks:"]
+    assert preambles.preamble("My card is gone. Help!", ["My card is gone. What now?"]) == []
+
+
+def test_an_acronym_is_no_pronoun():
+    assert not is_follow_up("How do I contact IT?")
+    assert is_follow_up("How do I contact it?")
+    assert is_follow_up("HOW DO I CANCEL IT?")
