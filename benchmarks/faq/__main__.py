@@ -79,9 +79,9 @@ def overall(by_bank: dict[str, Answers]) -> dict[str, Any]:
 
 
 def _traffic(bank: Bank, count: int) -> tuple[list[Example], list[Example]]:
-    """Returns questions to rate, and others to score. A small bank gives half to each."""
+    """Returns questions to rate, and others to score. A small bank keeps two fifths for scoring."""
     mixed = data.shuffled({one.question: one for one in bank.asked}.values(), 0)
-    count = min(count, max(len(mixed) // 2, _EXCHANGES))
+    count = min(count, len(mixed) * 3 // 5)
     return mixed[:count], mixed[count:]
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import json
-import logging
 import threading
 from collections.abc import Callable, Sequence
 from importlib import resources
@@ -11,15 +10,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from langchain_memento.errors import ModelError
 from langchain_memento.models import onnx
-
-logger = logging.getLogger("langchain_memento")
 
 Verifier = Callable[[str, list[str]], Sequence[float]]
 Pair = tuple[str, str]
 Logits = NDArray[np.floating]
 
 DEFAULT_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
+_REVISION = "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d"
 _MOST_TOKENS = 128
 
 
@@ -58,23 +57,22 @@ class LocalVerifier:
 
     @functools.cached_property
     def _model(self) -> tuple[Callable[[list[Pair]], Logits], dict[str, int]]:
-        from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
+        revision = _REVISION if self.model_name == DEFAULT_MODEL else "main"
+        source = onnx.Source(self.model_name, revision)
+        config = _files(source, ["config.json"])
+        if config is None:
+            raise ModelError(f"{self.model_name} is neither a folder nor a model on the hub")
+        names = json.loads(config[0].read_bytes())["id2label"]
+        labels = {name.lower(): int(number) for number, name in names.items()}
+        files = _files(source, ["onnx/model.onnx", "tokenizer.json"])
+        return _on_onnx(*files) if files else _on_torch(source), labels
 
-        config = json.loads(self._file("config.json").read_bytes())
-        labels = {name.lower(): int(number) for number, name in config["id2label"].items()}
-        try:
-            weights = self._file("onnx/model.onnx")
-        except (FileNotFoundError, EntryNotFoundError, HfHubHTTPError) as error:
-            logger.info("%s runs on torch, as it has no ONNX weights: %s", self.model_name, error)
-            return _on_torch(self.model_name), labels
-        return _on_onnx(weights, self._file("tokenizer.json")), labels
 
-    def _file(self, name: str) -> Path:
-        from huggingface_hub import hf_hub_download
-
-        if Path(self.model_name).is_dir():
-            return Path(self.model_name, name).resolve(strict=True)
-        return Path(hf_hub_download(self.model_name, name))
+def _files(source: onnx.Source, names: list[str]) -> list[Path] | None:
+    if not Path(source.repository).is_dir():
+        return onnx.fetch([source], names)
+    paths = [Path(source.repository, name) for name in names]
+    return paths if all(map(Path.is_file, paths)) else None
 
 
 @functools.cache
@@ -103,11 +101,11 @@ def _on_onnx(weights: Path, tokenizer_file: Path) -> Callable[[list[Pair]], Logi
     return lambda pairs: np.array([run_one(pair) for pair in pairs])
 
 
-def _on_torch(model_name: str) -> Callable[[list[Pair]], Logits]:
+def _on_torch(source: onnx.Source) -> Callable[[list[Pair]], Logits]:
     from sentence_transformers import CrossEncoder
     from torch import nn
 
-    model = CrossEncoder(model_name, max_length=_MOST_TOKENS)
+    model = CrossEncoder(source.repository, revision=source.revision, max_length=_MOST_TOKENS)
     return lambda pairs: np.asarray(
         model.predict(pairs, activation_fn=nn.Identity(), show_progress_bar=False)
     )

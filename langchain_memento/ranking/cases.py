@@ -219,8 +219,8 @@ class Ballot:
         if self._to_query[at] < tuned.SAME_QUESTION or won[answer] <= 0 or won[answer] < won.max():
             return False
         vote = self.votes[answer][0]
-        asked, stored = map(language.tokens, (self.near.query.text, vote.question.text))
-        return asked == stored and not vote.inherited
+        asked = language.tokens(language.ends(self.near.query.text))
+        return asked == language.tokens(vote.question.text) and not vote.inherited
 
     def best_first(self, scores: Scores) -> list[int]:
         """The answers that have a good vote."""

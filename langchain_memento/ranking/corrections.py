@@ -109,7 +109,8 @@ def _on_like_questions(
         changed = [vote for i, vote in support if _restates(near, (i, vote), at, wrong)]
     found.cancelled.update(changed)
     if changed and changes_number(wrong.text, right.text):
-        found.heirs |= dict.fromkeys(changed, correction)
+        elsewhere = [vote for vote in changed if vote.question is not correction.question]
+        found.heirs |= dict.fromkeys(elsewhere, correction)
     if near.similarities[-1, at] >= near.similarities[-1, places].max():
         found.cancelled.update(vote for _, vote in support)
 

@@ -153,8 +153,10 @@ class RankedCases:
 
     def _from_memory(self, a: int, spelling: str | None = None) -> Suggestion:
         assert self.ballot
-        count = min(len(self.ballot.votes[a]), _LEADING)
-        evidence = self._recalled([(a, nth) for nth in range(count)])
+        nearest: dict[int, int] = {}
+        for nth, vote in enumerate(self.ballot.votes[a][:_LEADING]):
+            nearest.setdefault(vote.case, nth)
+        evidence = self._recalled([(a, nth) for nth in nearest.values()])
         answer = spelling or self.ballot.votes[a][0].answer.text
         return Suggestion(answer, float(self._confidence[a]), "memory", evidence)
 
@@ -168,8 +170,9 @@ class RankedCases:
     def _explained(self, row: Row, a: int, nth: int) -> Recalled:
         assert self.ballot
         votes, signals = self.ballot.votes[a], self._signals(a)
+        origin = "A correction" if votes[nth].replaces or votes[nth].inherited else "Rated good"
         why = (
-            f"{'A correction' if votes[nth].replaces else 'Rated good'}. Nearby cases with this"
+            f"{origin}. Nearby cases with this"
             f" answer: {len(votes)}, the nearest at similarity {signals['similarity']:.2f}."
             f" Margin over the best other answer: {signals['margin']:+.2f}."
         )

@@ -167,7 +167,7 @@ def test_stray_ratings_cost_little_confidence_and_a_second_answer_much(memory):
         return view.suggest("topic0 about0 on0 again").confidence
 
     strays = confidence("ana", lambda n: f"stray{n // 5 % 23}")
-    assert strays > 0.9 > confidence("ben", lambda n: f"second{n % 12}")
+    assert strays > 0.85 > confidence("ben", lambda n: f"second{n % 12}")
 
 
 def test_noisy_ratings_are_noticed_and_outvoted(memory):

@@ -148,7 +148,7 @@ def test_the_same_words_about_another_picture_are_no_match(memory):
 @pytest.mark.stores("sqlite", "postgres")
 @pytest.mark.parametrize("followed", [True, False])
 def test_only_an_answer_that_followed_a_case_teaches_its_confidence(memory, followed):
-    memory.shared.add_case("reset my PIN now", "Open Settings.")
+    memory.shared.add_case("reset my PIN", "Open Settings.")
     ana = memory.for_user("ana")
     before = ana.suggest("reset my PIN today").confidence
     for n in range(30):
