@@ -61,7 +61,7 @@ class LocalVerifier:
         source = onnx.Source(self.model_name, revision)
         config = _files(source, ["config.json"])
         if config is None:
-            raise ModelError(f"{self.model_name} is neither a folder nor a model on the hub")
+            raise ModelError(f"{self.model_name} is no model: its config.json cannot be found")
         names = json.loads(config[0].read_bytes())["id2label"]
         labels = {name.lower(): int(number) for number, name in names.items()}
         files = _files(source, ["onnx/model.onnx", "tokenizer.json"])

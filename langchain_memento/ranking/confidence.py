@@ -48,8 +48,11 @@ class Parameters:
         fitted = logistic.sigmoid(self.log_odds(signals) + verified)
         # However near its cases, an answer that bad ratings have outvoted is not to be followed.
         standing = 1 - signals[:, SIGNALS.index("objection")] ** 3
-        ceiling = np.interp(signals[:, SIGNALS.index("similarity")], *tuned.DISTANCE_CEILING)
-        return np.asarray(np.minimum(fitted * standing, ceiling))
+        similarity = signals[:, SIGNALS.index("similarity")]
+        ceiling = np.interp(similarity, *tuned.DISTANCE_CEILING)
+        is_small = signals[:, SIGNALS.index("neighbours")] < np.log(tuned.SMALL_BANK)
+        when_small = np.where(is_small, np.interp(similarity, *tuned.SMALL_BANK_CEILING), 1.0)
+        return np.asarray(np.min([fitted * standing, ceiling, when_small], axis=0))
 
     def ceiling(self, ballot: Ballot, answer: int, cosine: float) -> tuple[float, Contrast | None]:
         """Returns the most confidence that the wording of the two questions allows, and why."""

@@ -49,8 +49,12 @@ STRANGER_ODDS = (0.08, 0.6)
 REPEAT = 0.95
 # The confidence under which a case is not worth a verifier's time.
 WORTH_VERIFYING = 0.1
-# A verifier's probability under which it overrules the other signals.
-VETO = 0.05
+# The most confidence at each of these probabilities from a verifier.
+VERIFIER_CEILING = ((0.0, 0.02, 0.3, 0.45), (0.0, 0.2, 0.75, 1.0))
+# The same at these similarities, in a bank with fewer questions than this. With no rivals, a case
+# that is merely on the same subject would win outright.
+SMALL_BANK_CEILING = ((0.75, 0.85), (0.75, 1.0))
+SMALL_BANK = 20
 # The cosine from which an answer with the same values follows a stored one. Set by hand.
 FOLLOWING_ANSWER = 0.7
 # How firmly rated exchanges are drawn to the earlier fit: its bias, its scale, and each weight.

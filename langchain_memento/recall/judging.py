@@ -46,7 +46,8 @@ def judge(
         same = _verify(verifier, ends(ballot.near.query.text), questions)
         found.verified[asked] = confidence.verified(same)
         found.confidence = parameters.confidence(scores.signals, found.verified)
-        found.confidence[asked] = np.minimum(found.confidence[asked], same / tuned.VETO)
+        most = np.interp(same, *tuned.VERIFIER_CEILING)
+        found.confidence[asked] = np.minimum(found.confidence[asked], most)
     if repeated:
         standing = 1 - scores.signals[order[0], SIGNALS.index("objection")] ** 3
         found.confidence[order[0]] = max(found.confidence[order[0]], tuned.REPEAT * standing)
@@ -57,10 +58,10 @@ def judge(
         if found.confidence[answer] <= tuned.NEAR_MISS:
             break
         cosine = scores.signals[answer, SIGNALS.index("meaning")]
-        most, contrast = parameters.ceiling(ballot, answer, cosine)
-        if contrast and most < found.confidence[answer]:
-            found.confidence[answer], found.contrasts[answer] = most, contrast
-            if most < tuned.DOUBTFUL:
+        allowed, contrast = parameters.ceiling(ballot, answer, cosine)
+        if contrast and allowed < found.confidence[answer]:
+            found.confidence[answer], found.contrasts[answer] = allowed, contrast
+            if allowed < tuned.DOUBTFUL:
                 found.settled.add(answer)
     found.confidence[order] = np.minimum.accumulate(found.confidence[order])
     return found
