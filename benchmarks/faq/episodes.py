@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from benchmarks import data
 from benchmarks.data import Example, Task
 from benchmarks.faq import banks
+from langchain_memento.ranking import tuned
 
 _MOST_ASKED = 500
 # By size: how many banks to draw, and the share of questions on one of their topics. People
@@ -31,10 +32,13 @@ class Episode(NamedTuple):
 
 
 class Kind(NamedTuple):
-    """Episodes of one kind of bank. `name` starts with the data set's."""
+    """Episodes of one kind of bank. `name` starts with the data set's.
+
+    `regime` names the defaults that they are for.
+    """
 
     name: str
-    labels: bool
+    regime: str
     weight: float
     episodes: list[Episode]
 
@@ -81,7 +85,7 @@ def _label_banks(task: Task, pool: list[Example], rng: random.Random) -> Iterato
         known = [example for example in task.asked if example.label in chosen]
         asked = rng.choices(known, k=40) + rng.sample(task.asked, 20)
         yield Episode(_cases(bank, pool, rng, 0.1), asked, _labels(pool))
-    for each, flawed in ((3, 0.0), (10, 0.2), (30, 0.0)):
+    for each, flawed in ((4, 0.0), (10, 0.2)):
         labels = sorted(data.by_label(pool))
         absent = rng.sample(labels, len(labels) // 30)
         bank = [one for one in data.few_each(pool, each, 0) if one.label not in absent]
@@ -109,15 +113,22 @@ def kinds(folder: Path) -> Iterator[Kind]:
     for name, make in banks.BANKS.items():
         bank = make(folder, "dev", 1)
         weight = 1 / sum(banks.data_set(other) == banks.data_set(name) for other in banks.BANKS)
-        yield Kind(name, False, 2 * weight**0.5, [_whole(bank)])
-        if len(_labels(bank.stored)) < len(bank.stored) * 0.6:
-            yield Kind(name, True, weight**0.5, [_whole(bank)])
+        yield Kind(name, "free_text", 2 * weight**0.5, [_whole(bank)])
+        if len(_labels(bank.stored)) * tuned.DENSE_BANK < len(bank.stored):
+            yield Kind(name, "labels", weight**0.5, [_whole(bank)])
         if banks.data_set(name) in ("stackfaq", "hint3", "clinc150"):
             coded = bank._replace(stored=_coded(bank.stored))
-            yield Kind(f"{name}, coded", False, weight / 2, [_whole(coded)])
-    yield Kind("look-alikes", False, 0.25, [_whole(banks.near_misses("dev"))])
+            yield Kind(f"{name}, coded", "free_text", weight / 2, [_whole(coded)])
+    yield Kind("look-alikes", "free_text", 0.25, [_whole(banks.near_misses("dev"))])
     for name in ("banking77", "clinc150"):
         task = data.TASKS[name](folder, "dev")
         for pool in (task.stored, _coded(task.stored), data.reworded(task.stored, 1)):
-            yield Kind(f"{name}, small", False, 0.5, list(_small_banks(task, pool, rng)))
-        yield Kind(f"{name}, labels", True, 2.0, list(_label_banks(task, task.stored, rng)))
+            yield Kind(f"{name}, small", "free_text", 0.5, list(_small_banks(task, pool, rng)))
+        worded = data.shuffled(data.reworded(task.stored, 1), 1)
+        for size in (1500, len(worded)):
+            absent = rng.sample(sorted(data.by_label(worded)), len(data.by_label(worded)) // 16)
+            stored = [one for one in worded[:size] if one.label not in absent]
+            log = _whole(banks.Bank(stored, rng.sample(task.asked, 300)))
+            log = log._replace(cases=_cases(stored, stored, rng, 0.1))
+            yield Kind(f"{name}, reworded", "reworded", 1.0, [log])
+        yield Kind(f"{name}, labels", "labels", 2.0, list(_label_banks(task, task.stored, rng)))

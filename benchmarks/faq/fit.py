@@ -27,9 +27,20 @@ from langchain_memento.recall.query import prepare
 NOISE = 0.05
 # The other signals say more about how a bank was drawn than about a question, and did not carry
 # over to a data set that was left out. Only a bank's own fit may lean on them.
-TRAVELLING = ("similarity", "distance", "share", "objection", "answer_gain", "answer_lead")
+TRAVELLING = (
+    "similarity",
+    "distance",
+    "share",
+    "kindred",
+    "objection",
+    "answer_gain",
+    "answer_lead",
+)
+BY_AGREEMENT = ("similarity", "distance", "agreement", "consensus", "answer_gain", "objection")
 _EXAMPLES_A_KIND = 400
 _PULL = 0.3
+# A new bank's rate of questions with no answer is unknown, so its log-odds are drawn towards 0.
+_HEDGE = 0.88
 _LEFT_OUT = Path(__file__).with_name("left-out.json")
 
 
@@ -37,7 +48,7 @@ class Examples(NamedTuple):
     """The best answers to one kind's questions. `pairs` has the query and the stored question."""
 
     name: str
-    labels: bool
+    regime: str
     signals: Floats
     right: Floats
     counts: Floats
@@ -53,7 +64,7 @@ def _answers(episode: Episode, labels: bool, embeddings: CachedEmbeddings) -> It
             query = prepare(memory._engine, memory.scope, asked.question, None, None)
             found = RankedCases(memory._engine, query, 1).ballot
             assert found
-            ballot = Ballot(found.near, labels=labels)
+            ballot = Ballot(found.near, labels=labels, dense=labels)
             scores = ballot.scores(NOISE)
             for answer, count in zip(ballot.best_first(scores), fitting.RANK_COUNTS, strict=False):
                 signals = scores.signals[answer]
@@ -67,10 +78,14 @@ def _answers(episode: Episode, labels: bool, embeddings: CachedEmbeddings) -> It
 
 def examples(kind: Kind, embeddings: CachedEmbeddings) -> Examples:
     with patch.object(refit, "refit_if_due"):  # each bank's own fit would go unused
-        rows = [row for one in kind.episodes for row in _answers(one, kind.labels, embeddings)]
+        rows = [
+            row
+            for one in kind.episodes
+            for row in _answers(one, kind.regime == "labels", embeddings)
+        ]
     signals, right, counts = (np.array([row[n] for row in rows], float) for n in range(3))
     counts *= kind.weight * _EXAMPLES_A_KIND / np.count_nonzero(counts == 1)
-    return Examples(kind.name, kind.labels, signals, right, counts, [row[3] for row in rows])
+    return Examples(kind.name, kind.regime, signals, right, counts, [row[3] for row in rows])
 
 
 def _fit(kinds: list[Examples], columns: list[Floats], start: list[Floats]) -> Floats:
@@ -81,12 +96,14 @@ def _fit(kinds: list[Examples], columns: list[Floats], start: list[Floats]) -> F
     return logistic.fit(design, right, counts, np.concatenate(start), pull)
 
 
-def parameters(kinds: list[Examples], labels: bool) -> dict[str, Any]:
-    kinds = [kind for kind in kinds if kind.labels == labels]
-    used = np.isin(SIGNALS, TRAVELLING)
+def parameters(kinds: list[Examples], regime: str) -> dict[str, Any]:
+    kinds = [kind for kind in kinds if kind.regime == regime]
+    used = np.isin(SIGNALS, BY_AGREEMENT if regime == "reworded" else TRAVELLING)
     columns = [kind.signals * used for kind in kinds]
     weights = _fit(kinds, columns, [np.zeros(len(one)) for one in columns])
-    return {"noise": NOISE, "labels": labels, "weights": confidence.named(weights)}
+    if regime == "free_text":
+        weights = weights * _HEDGE
+    return {"noise": NOISE, "labels": regime == "labels", "weights": confidence.named(weights)}
 
 
 def verifier_weights(
@@ -94,7 +111,7 @@ def verifier_weights(
 ) -> tuple[list[float], list[float]]:
     """Returns the verifier's own weights, and the slope and bias by which its word counts."""
     chosen, evidence, before = [], [], []
-    for kind in (one for one in kinds if not one.labels and one.name in banks.BANKS):
+    for kind in (one for one in kinds if one.regime == "free_text" and one.name in banks.BANKS):
         worth = confidence.defaults().confidence(kind.signals) >= tuned.WORTH_VERIFYING
         pairs = {n: pair for n, pair in enumerate(kind.pairs) if pair and worth[n]}
         chosen.append(kind._replace(right=kind.right[list(pairs)], counts=kind.counts[list(pairs)]))
@@ -108,7 +125,7 @@ def verifier_weights(
 
 
 def fitted(kinds: list[Examples], model: CachedVerifier) -> dict[str, Any]:
-    found = {"labels": parameters(kinds, True), "free_text": parameters(kinds, False)}
+    found = {name: parameters(kinds, name) for name in ("labels", "free_text", "reworded")}
     own, counting = verifier_weights(kinds, Parameters(**found["free_text"]), model)
     return {"cases": {**found, "verifier": counting}, "verifier": own}
 

@@ -16,7 +16,8 @@ from langchain_memento.store.rows import Fit
 def bank(fit: Fit | None) -> Parameters | None:
     stored: dict[str, Any] = fit.parameters if fit else {}
     if is_outdated(fit):
-        return replace(confidence.defaults(labels=stored["labels"]), noise=stored["noise"])
+        start = confidence.defaults(labels=stored["labels"])
+        return replace(start, noise=stored["noise"], dense=stored["labels"])
     return Parameters(**stored["bank"]) if "bank" in stored else None
 
 

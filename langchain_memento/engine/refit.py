@@ -13,7 +13,7 @@ from langchain_memento.engine.engine import Engine
 from langchain_memento.engine.neighbourhood import Embed, neighbourhood
 from langchain_memento.index.cases import CaseIndex
 from langchain_memento.models.embeddings import Embedder
-from langchain_memento.ranking import fitting, traffic
+from langchain_memento.ranking import fitting, traffic, tuned
 from langchain_memento.ranking.confidence import Parameters
 from langchain_memento.ranking.evidence import (
     NEIGHBOURS,
@@ -26,7 +26,6 @@ from langchain_memento.results import Scope
 from langchain_memento.store.rows import Fit, Vectors
 from langchain_memento.store.snapshot import Snapshot
 
-FIRST_FIT = 30
 _GROWTH = 1.5
 _BANK = 20_000  # the latest cases, which stand for a larger bank
 _SAMPLE = 1200
@@ -40,7 +39,9 @@ def is_due(snapshot: Snapshot, scope: Scope) -> bool:
 
 
 def _is_bank_due(fit: Fit | None, ratings: int) -> bool:
-    return fits.is_outdated(fit) or ratings >= max(fit.ratings * _GROWTH if fit else 0, FIRST_FIT)
+    return fits.is_outdated(fit) or ratings >= max(
+        fit.ratings * _GROWTH if fit else 0, tuned.FIRST_FIT
+    )
 
 
 def _is_traffic_due(fit: Fit | None, ratings: int) -> bool:

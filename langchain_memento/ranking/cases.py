@@ -28,6 +28,7 @@ SIGNALS = (
     "distance",
     "lead",
     "share",
+    "kindred",
     "answer_gain",
     "answer_lead",
     "cases",
@@ -52,11 +53,12 @@ class Ballot:
 
     `votes[a]` lists answer `a`'s votes, nearest first. Answers with a good vote come first,
     and there are `candidates` of them. With `labels`, answers agree only when they are the
-    same; otherwise by degree, since free text seldom repeats.
+    same; otherwise by degree, since free text seldom repeats. In a `dense` bank most
+    answers have several cases.
     """
 
-    def __init__(self, near: Neighbourhood, *, labels: bool) -> None:
-        self.near, self.labels = near, labels
+    def __init__(self, near: Neighbourhood, *, labels: bool, dense: bool) -> None:
+        self.near, self.labels, self._dense = near, labels, dense
         superseded = corrections.superseded(near)
         self.superseded, self._heirs = superseded.cancelled, superseded.heirs
         self._to_query = near.similarities[-1, :-1].astype(np.float64)
@@ -136,6 +138,8 @@ class Ballot:
         answer_lead = on_topic - (rivals * on_topic).max(axis=1)
         closeness = np.exp(10 * self._to_query)[:, None] * (self._good_count > 0)
         mass = closeness.sum(axis=0)
+        # "None of these" competes as one more case, so that a lone case must be near to win.
+        shares = mass / (mass.sum() + np.exp(10 * tuned.FAR_CASE))
         margin = support - (rivals * support).max(axis=1).clip(0)
         signals = {
             "votes": votes,
@@ -150,20 +154,33 @@ class Ballot:
             "meaning": self.near.cosines[-1, self._nearest],
             "distance": (tuned.FAR_CASE - similarity).clip(0),
             "lead": similarity - (rivals * similarity).max(axis=1).clip(0),
-            # "None of these" competes as one more case, so that a lone case must be near to win.
-            "share": allies @ mass / (mass.sum() + np.exp(10 * tuned.FAR_CASE)),
+            "share": allies @ shares,
+            "kindred": (self._kinship() * rivals) @ shares,
             "answer_gain": (on_topic - on_own_topic) * answer_fit,
             "answer_lead": (answer_lead * answer_fit).clip(0, tuned.CLEAR_LEAD),
             "cases": np.log1p(allies @ (self._good_count > 0).sum(axis=0)),
             "neighbours": np.full(len(votes), np.log(len(self._to_query))),
         }
-        nearness = 1 + 2 * self._uniqueness
+        nearness = 1 + 2 * (self._uniqueness if self._dense else 1)
         parts = {
             "votes": votes,
             "similarity": nearness * tuned.SIMILARITY_WEIGHT * similarity,
             "on_topic": nearness * tuned.ON_TOPIC_WEIGHT * on_topic,
         }
         return Scores(parts, np.array([signals[name] for name in SIGNALS]).T)
+
+    def _kinship(self) -> Floats:
+        """How far each pair of answers are one answer in other words, from 0 to 1.
+
+        They are if they agree and their questions are paraphrases. A larger bank has its fit to
+        tell whether its answers are reworded, and its similar answers are otherwise rivals.
+        """
+        if self.labels or len(self._to_query) >= tuned.FIRST_FIT:
+            return np.zeros(self._same.shape)
+        questions = self.near.cosines[self._nearest][:, self._nearest]
+        return _ramp(questions, *tuned.KINDRED_QUESTION) * _ramp(
+            self._agreement, *tuned.KINDRED_ANSWER
+        )
 
     def _regress(self, noise: float) -> tuple[Floats, Floats, Floats, float, Floats]:
         """Each answer's score by agreement and by kind, what failures took, the variance, and
@@ -206,7 +223,7 @@ class Ballot:
         """
         succeeded = self._good_count > 0
         nearest_success = (self._to_query[:, None] * succeeded).max(axis=0)
-        side = np.interp(self._to_query[:, None] - nearest_success, tuned.BORDER, (0, 1))
+        side = _ramp(self._to_query[:, None] - nearest_success, *tuned.BORDER)
         return np.asarray(np.where(succeeded | ~succeeded.any(axis=0), 1.0, side))
 
     def nearest_question(self, answer: int) -> str:
@@ -225,3 +242,7 @@ class Ballot:
     def best_first(self, scores: Scores) -> list[int]:
         """The answers that have a good vote."""
         return list(np.argsort(-scores.total[: self.candidates], kind="stable").tolist())
+
+
+def _ramp(values: Floats, low: float, high: float) -> Floats:
+    return ((values - low) / (high - low)).clip(0, 1)

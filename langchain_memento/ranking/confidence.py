@@ -3,7 +3,7 @@
 import functools
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import resources
 from typing import Any
 
@@ -30,6 +30,7 @@ class Parameters:
         labels: Whether its answers recur word for word.
         weights: The logistic model that turns signals into a confidence.
         neighbours: How many neighbours those weights hold for.
+        dense: Whether most of its answers have several cases.
         carries_over: For each `Contrast`, how far the bank has shown that its answers hold
             across it, from 0 to 1.
     """
@@ -38,6 +39,7 @@ class Parameters:
     labels: bool
     weights: Weights
     neighbours: int = NEIGHBOURS
+    dense: bool = False
     carries_over: dict[str, float] = field(default_factory=dict)
 
     def log_odds(self, signals: Floats) -> Floats:
@@ -82,9 +84,17 @@ def shipped() -> dict[str, Any]:
     return dict(json.loads(resources.files(__package__).joinpath("cases.json").read_bytes()))
 
 
-def defaults(*, labels: bool = False) -> Parameters:
-    """Returns the parameters that a new bank starts from."""
-    return Parameters(**shipped()["labels" if labels else "free_text"])
+def defaults(*, labels: bool = False, reworded: float = 0.0) -> Parameters:
+    """Returns the parameters that a bank starts from.
+
+    `reworded` runs from 0, for an FAQ in which each answer is a rival to the others, to 1, for a
+    log in which each answer comes in many wordings.
+    """
+    start = Parameters(**shipped()["labels" if labels else "free_text"])
+    if not reworded:
+        return start
+    log = vector(shipped()["reworded"]["weights"])
+    return replace(start, weights=named(reworded * log + (1 - reworded) * vector(start.weights)))
 
 
 def verified(probabilities: Floats) -> Floats:

@@ -132,4 +132,4 @@ def _rephrased_from(near: Neighbourhood, places: list[int]) -> float:
         return tuned.REPHRASED_QUESTION
     among = near.cosines[np.ix_(places, places)] - np.eye(len(places))
     usual = np.median(among.max(axis=1))
-    return float(np.clip(usual - 0.15, tuned.LIKE_QUESTION, tuned.REPHRASED_QUESTION))
+    return float(np.clip(usual - 0.2, tuned.LIKE_QUESTION, tuned.REPHRASED_QUESTION))

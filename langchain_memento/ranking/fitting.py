@@ -3,14 +3,16 @@
 import functools
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
 from langchain_memento.language.contrasts import Contrast, contrast
-from langchain_memento.ranking import confidence, logistic, tuned
+from langchain_memento.ranking import confidence, logistic, overlap, tuned
 from langchain_memento.ranking.cases import SIGNALS, Ballot, Scores
 from langchain_memento.ranking.confidence import Parameters, Weights
+from langchain_memento.ranking.corrections import are_different
 from langchain_memento.ranking.evidence import Neighbourhood, Vote
 from langchain_memento.ranking.overlap import Floats
 
@@ -22,6 +24,7 @@ _OWN_EVIDENCE = 600  # examples by their counts, past which the pull to the defa
 _SURE, _FEWEST_SURE, _NO_SUPPORT = 0.9, 20, 0.1
 _SLIPS = (0.05, 0.3)  # a smaller share is taken for none, and a larger one is not believed
 _ROUNDS = 12
+_TRIALS_FOR_TWINS = 200
 RANK_COUNTS = (1.0, 0.3, 0.3)  # the best answer matters most, but the next get a confidence too
 
 Example = tuple[Floats, float, float]  # signals, whether the answer was right, and a count
@@ -61,12 +64,17 @@ def recurring_share(kinds: Iterable[str | int]) -> float:
 
 def fit(successes: Sequence[Vote], trials: Iterable[Trial]) -> Parameters:
     """`successes` has one vote for each question with a good answer."""
-    labels = recurring_share(vote.answer.key for vote in successes) >= _LABEL_SHARE
-    start = confidence.defaults(labels=labels)
-    # Where answers never recur, one case cannot say whether another's answer would have done.
     recurring = recurring_share(vote.shape for vote in successes)
-    if not labels and recurring < _VERIFIABLE_SHARE:
-        return start
+    if recurring < _VERIFIABLE_SHARE:
+        # Where answers never recur, one case cannot say whether another's answer would have done.
+        share = np.interp(reworded_share(trials), tuned.REWORDED_BANK, (0, 1))
+        return confidence.defaults(reworded=float(share))
+    # Nor can a case or two for each answer say how a real question would have fared.
+    sizes = Counter(vote.shape for vote in successes)
+    if sum(size**2 for size in sizes.values()) < tuned.DENSE_BANK * len(successes):
+        return confidence.defaults()
+    labels = recurring_share(vote.answer.key for vote in successes) >= _LABEL_SHARE
+    start = replace(confidence.defaults(labels=labels), dense=True)
     noise, known, strangers = _leave_one_out(trials, start)
     examples = [example for result in known for example in result.examples]
     if not examples:
@@ -76,7 +84,28 @@ def fit(successes: Sequence[Vote], trials: Iterable[Trial]) -> Parameters:
     for result in strangers:
         examples += [(signals, right, share * count) for signals, right, count in result.examples]
     weights = _weights(examples, np.pad(slips, (0, len(examples) - len(slips))), start)
-    return Parameters(noise, labels, weights, carries_over=_carries_over(known))
+    return replace(start, noise=noise, weights=weights, carries_over=_carries_over(known))
+
+
+def reworded_share(trials: Iterable[Trial]) -> float:
+    """Returns the share of good cases whose nearest is a paraphrase with an answer like theirs."""
+    good = (trial for trial in trials if trial.vote.sign > 0 and not trial.stranger)
+    twins = [_has_twin(trial) for trial in islice(good, _TRIALS_FOR_TWINS)]
+    return sum(twins) / max(len(twins), 1)
+
+
+def _has_twin(trial: Trial) -> bool:
+    near, own = trial.near, trial.vote
+    others = ((one, vote) for one in near.neighbours for vote in one.votes if vote.sign > 0)
+    nearest, vote = next(others, (None, None))
+    if nearest is None or vote is None:
+        return False
+    questions, answers = overlap.rescaled(
+        np.array([nearest.vector @ near.vector, vote.answer.vector @ own.answer.vector]),
+        near.unrelated,
+    )
+    alike = questions >= tuned.REPHRASED_QUESTION and answers >= tuned.TELLING_ANSWER
+    return bool(alike) and not are_different(near.query.text, vote.question.text, questions)
 
 
 def _stranger_odds(successes: Sequence[Vote], recurring: float) -> float:
@@ -122,7 +151,7 @@ def _leave_one_out(
     known: list[list[_Result]] = []
     strangers: list[list[_Result]] = []
     for trial in trials:
-        ballot = Ballot(trial.near, labels=start.labels)
+        ballot = Ballot(trial.near, labels=start.labels, dense=True)
         contrast_to = functools.cache(functools.partial(contrast, trial.near.query.text))
         results = [_judge(ballot, ballot.scores(noise), trial, contrast_to) for noise in NOISES]
         (strangers if trial.stranger else known).append(results)

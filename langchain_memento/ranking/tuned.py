@@ -25,6 +25,17 @@ FAR_CASE = 0.4
 TELLING_ANSWER = 0.35
 # The lead of an answer's cosine to the query over its rivals' past which more adds nothing.
 CLEAR_LEAD = 0.15
+# The cosines of two questions, and the agreements of their answers, over which two cases come to
+# give one answer in other words.
+KINDRED_QUESTION = (0.5, 0.75)
+KINDRED_ANSWER = (0.33, 0.5)
+# A bank is dense if a case shares its answer with this many cases on average, itself included.
+DENSE_BANK = 4
+# How many ratings a view has at its first fit.
+FIRST_FIT = 30
+# The share of a bank's cases with a reworded twin, over which it goes from an FAQ to a log of
+# replies.
+REWORDED_BANK = (0.3, 0.45)
 # How much nearer a query is to a failure than to a success, where the failure starts to count
 # and where it counts in full.
 BORDER = (0.0, 0.1)

@@ -69,7 +69,7 @@ class RankedCases:
         near = neighbourhood(question, vector, self.neighbours, unrelated, engine.embedder.gists)
         if not near.neighbours:
             return
-        self.ballot = Ballot(near, labels=fitted.labels)
+        self.ballot = Ballot(near, labels=fitted.labels, dense=fitted.dense)
         self._scores = self.ballot.scores(fitted.noise)
         self.order = self.ballot.best_first(self._scores)
         verifier = engine.settings.verifier
