@@ -110,22 +110,6 @@ LESSON_QUESTION = 0.55
 LESSON_ANSWER = 0.85
 
 # --- Turns and notes. Set by hand, because LoCoMo has no such questions.
-# What a shared order number or the like adds to a turn's score.
-CODE_WEIGHT = 4.0
-# The cosine from which a turn repeats the query.
-SAME_TEXT = 0.8
-# What each unit of cosine above that adds.
-SAME_TEXT_WEIGHT = 20.0
-# What the latest turn gains for being recent.
-RECENCY_WEIGHT = 0.2
-# The cosine from which a turn is about the query.
-RELATED_TURN = 0.3
-# The share of the query's words that does the same.
-RELATED_TURN_WORDS = 0.5
-# The cosine from which a statement restates an earlier one.
-RESTATED = 0.7
-# The cosine from which a change is about an earlier statement.
-UPDATE_REACH = 0.33
 # What a reranker's logit is worth. Chosen on LoCoMo's conversations 0 to 4.
 RERANKER_WEIGHT = 0.3
 # What the query's words add to a note's score.
