@@ -5,6 +5,7 @@ import copy
 import os
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, TypeVar, Unpack
 
 from langchain_core.embeddings import Embeddings
@@ -40,19 +41,22 @@ from langchain_memento.results import (
     Suggestion,
 )
 from langchain_memento.store.rows import Rating
+from langchain_memento.team import rules as standing
 from langchain_memento.team.team import Team
 from langchain_memento.transfer import reembed
 from langchain_memento.upkeep import lessons, scheduler
 from langchain_memento.upkeep import settings as upkeep_settings
 from langchain_memento.upkeep.settings import AutoUpkeep
-from langchain_memento.writing import drafts, writer
+from langchain_memento.writing import drafts, ratings, sharing, writer
 from langchain_memento.writing.drafts import RecordOptions, WriteOptions
+from langchain_memento.writing.redaction import Redaction, Redactor
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
 P = ParamSpec("P")
 R = TypeVar("R")
+Source = Literal["staff", "person", "judge"]
 
 
 def _twin(
@@ -84,6 +88,7 @@ class Memento:
         count_tokens: Measures text for `context`'s budget. The default estimates high.
         verifier: Takes a second look at the best cases, as `LocalVerifier` does. From `(query,
             texts)`, it gives the probability that each stored question asks the same.
+        redactor: Takes personal details out of a text, for the review queue and `publish`.
     """
 
     def __init__(
@@ -102,7 +107,10 @@ class Memento:
         wording: Wording | None = None,
         count_tokens: Callable[[str], int] = estimate_tokens,
         verifier: Verifier | None = None,
+        redactor: Redactor | None = None,
     ) -> None:
+        if redactor is not None and not callable(redactor):
+            raise InvalidTypeError("redactor must be callable: a function from text to text")
         if not callable(count_tokens):
             raise InvalidTypeError("count_tokens must be callable: a function from text to a count")
         for name, function in {"reranker": reranker, "verifier": verifier}.items():
@@ -120,6 +128,7 @@ class Memento:
             retention=retention or Retention(),
             verifier=verifier,
         )
+        self._redaction = Redaction(redactor)
         self._layout = Layout(wording or Wording(), count_tokens)
         self._engine = Engine(location, embeddings, settings)
         self._scheduler = scheduler.Scheduler(self._engine, llm, profile_topics, auto_upkeep)
@@ -146,7 +155,7 @@ class Memento:
     @property
     def team(self) -> Team:
         """What concerns all users of this tenant. Only the tenant's root view has it."""
-        return Team(self._engine, self._scope)
+        return Team(self._engine, self._scope, self._redaction)
 
     def _view(self, scope: Scope) -> Self:
         view = copy.copy(self)
@@ -189,22 +198,25 @@ class Memento:
         correction: str | None = None,
         note: str | None = None,
         at: datetime | str | None = None,
-        source: Literal["person", "judge"] = "person",
+        source: Source = "person",
     ) -> None:
         """Rate a case from 0 (bad) to 1 (good). A `correction` is a good answer to its input.
 
         A later rating replaces an earlier one, but a bare rating leaves a correction standing.
-        A judge's rating never replaces a person's.
+        Staff outrank a person, who outranks a judge. A lower source never replaces a higher one.
         """
-        checks.one_of("source", source, ("person", "judge"))
         rating = Rating(
             checks.now() if at is None else checks.moment(at),
             checks.reward(reward),
             checks.optional_text("correction", correction),
             checks.optional_text("note", note),
-            source,
+            checks.source(source),
         )
-        self._writer.rate(id, rating)
+        ratings.rate(self._engine, self._scope, id, rating)
+
+    def unrate(self, id: str, *, source: Source = "person") -> None:
+        """Take back one source's rating of a case, with its correction and note."""
+        ratings.unrate(self._engine, self._scope, id, checks.source(source))
 
     def publish(
         self,
@@ -212,13 +224,18 @@ class Memento:
         *,
         input: str | None = None,
         output: str | None = None,
+        redact: bool = False,
+        source: Source = "person",
         **options: Unpack[RecordOptions],
     ) -> str:
         """Copy one of this view's cases to `shared`, and return the copy's id.
 
-        The copy goes when its source does, unless both texts were reworded.
+        The copy goes when its source does, unless both texts were reworded. With `redact`,
+        personal details become placeholders.
         """
-        return self._writer.publish(id, input, output, options)
+        redaction = self._redaction if checks.flag("redact", redact) else None
+        changes = sharing.Changes(input, output, checks.source(source), redaction)
+        return self._writer.publish(id, changes, options)
 
     def add_case(
         self,
@@ -227,15 +244,20 @@ class Memento:
         *,
         reward: float = 1.0,
         steps: Sequence[Any] | None = None,
+        source: Source = "person",
         **options: Unpack[WriteOptions],
     ) -> str:
         """Store a case whose outcome is known."""
         fields = {"input": input, "output": output, "reward": reward, "steps": steps, **options}
-        return self._writer.add([drafts.case(fields)], "add_case")[0]
+        return self._writer.add([drafts.case(fields, source)], "add_case")[0]
 
-    def add_cases(self, cases: Iterable[Mapping[str, Any]]) -> list[str]:
+    def add_cases(
+        self, cases: Iterable[Mapping[str, Any]], *, source: Source = "person"
+    ) -> list[str]:
         """Store all or none. Each dict has `add_case`'s arguments, and may have a `correction`."""
-        return self._writer.add(drafts.batch(drafts.case, cases), "add_case")
+        return self._writer.add(
+            drafts.batch(partial(drafts.case, source=checks.source(source)), cases), "add_case"
+        )
 
     def add_turn(
         self,
@@ -260,6 +282,21 @@ class Memento:
     def add_record(self, kind: str, text: str, **options: Unpack[WriteOptions]) -> str:
         """Store a `"lesson"`, an `"event"`, or a record of a kind of your own."""
         return self._writer.add([drafts.note(kind, text, options)], "add_record")[0]
+
+    def set_rule(self, key: str, text: str, *, metadata: Mapping[str, Any] | None = None) -> str:
+        """Store a standing instruction for this view's prompts, in place of the key's last one.
+
+        A rule with no `metadata` passes every filter.
+        """
+        return standing.set_rule(self._engine, self._scope, key, text, metadata)
+
+    def rules(self) -> list[Record]:
+        """This view's own rules, in order of key."""
+        return standing.rules(self._engine, self._scope)
+
+    def remove_rule(self, key: str) -> None:
+        """Remove a rule, with its earlier wordings."""
+        standing.remove_rule(self._engine, self._scope, key)
 
     def lookup(self, key: str) -> Lookup:
         """A fact's value, or why there is none."""

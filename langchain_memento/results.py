@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Literal
 
 from langchain_core.messages import BaseMessage
@@ -89,12 +89,13 @@ class Context:
     _origin: tuple["Scope", int] | None = field(default=None, repr=False, compare=False)
     # The ids of all the turns that `text` quotes: a recalled answer brings its question.
     _quoted: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    rules: list[Record] = field(default_factory=list)
 
     @property
     def receipt(self) -> "Receipt":
         """What this context showed, as ids and numbers. `record` takes it as `context` too."""
         recalled = [*self.notes, *self.turns]
-        others = [*(one.record for one in recalled), *self.window]
+        others = [*(one.record for one in recalled), *self.window, *self.rules]
         shown = (
             *(
                 Shown(case.record.id, case.record.shared, case.confidence, dict(case.signals))
@@ -284,3 +285,89 @@ class Receipt:
 @functools.cache
 def _receipts() -> TypeAdapter[Receipt]:
     return TypeAdapter(Receipt)
+
+
+@dataclass(frozen=True, slots=True)
+class TeamSettings:
+    """Whether users' ratings pool, from how many users on, and the share of users held out."""
+
+    pool_ratings: bool = False
+    min_users: int = 3
+    holdout: float = 0.0
+
+
+Reason = Literal["thumbs_down", "correction", "disputed", "unrated"]
+
+
+@dataclass(frozen=True, slots=True)
+class Review:
+    """Like questions that wait for staff. Its texts are redacted, and are what `approve` stores.
+
+    `answer` is the answer that was given, and `correction` is what a user put in its place.
+    `users` counts the users who asked, and `examples` has pairs of a user's id and a case's id.
+    """
+
+    id: str
+    reason: Reason
+    question: str
+    answer: str
+    correction: str | None
+    users: int
+    examples: list[tuple[str | None, str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Replacement:
+    """One good answer, `before` and `after` a change. `user` and `shared` name its case's view."""
+
+    id: str
+    user: str | None
+    shared: bool
+    question: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True, slots=True)
+class Day:
+    """The good and bad ratings that people gave to recorded answers on one day, in UTC."""
+
+    day: date
+    good: int
+    bad: int
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    """Counts of a tenant's users and their cases, of what is shared, and of ratings by day."""
+
+    users: int
+    cases: int
+    rated: int
+    good: int
+    corrected: int
+    shared_cases: int
+    rules: int
+    days: list[Day]
+
+
+@dataclass(frozen=True, slots=True)
+class Arm:
+    """One side of the holdout: the users who rated, their ratings, and the share that was good."""
+
+    users: int
+    ratings: int
+    good: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Impact:
+    """How much more often users with shared `memory` rated good than those in the `holdout`.
+
+    `interval` is the 95% interval of the `difference`. It needs two users in each arm.
+    """
+
+    memory: Arm
+    holdout: Arm
+    difference: float | None
+    interval: tuple[float, float] | None

@@ -33,6 +33,7 @@ def test_the_exported_names_are_pinned():
         *("LocalEmbeddings", "LocalReranker", "LocalVerifier", "Wording"),
         *("Context", "Event", "Recalled", "Record", "Stats", "Suggestion"),
         *("Retention", "Usage", "Lookup", "Flushed", "Consolidated", "Diagnosis", "Blame"),
+        *("Impact", "Overview", "Replacement", "Review", "TeamSettings"),
         *("AutoUpkeep", "Receipt", "Scope", "chat_model"),
     }
 

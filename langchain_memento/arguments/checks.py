@@ -19,6 +19,7 @@ MAX_TEXT_BYTES = 1024 * 1024
 MAX_METADATA_BYTES = 64 * 1024
 MAX_NAME_BYTES = 512
 MAX_JSON_DEPTH = 32
+SOURCES = ("judge", "person", "staff")  # each outranks those before it
 MAX_WEIGHT = 1e30  # scores must stay finite as 32-bit floats
 
 _HAS_MORE_THAN_HALVES = re.compile(r"[^\s\ud800-\udfff]")
@@ -230,3 +231,8 @@ def prior(value: object) -> dict[str, float]:
     if not any(checked.values()):
         raise InvalidValueError("prior needs an answer with a probability above 0")
     return checked
+
+
+def source(value: object) -> str:
+    one_of("source", value, SOURCES[::-1])
+    return str(value)

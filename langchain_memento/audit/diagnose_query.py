@@ -22,6 +22,7 @@ from langchain_memento.store.snapshot import Snapshot
 # Maps each fate to its cause and explanation. The later a fate is, the nearer it came to a prompt.
 _STEPS = {
     "other kind": ("scope", "A context never holds a record of this kind."),
+    "held out": ("scope", "This user is in the team's holdout, and gets no shared cases."),
     "filter": ("filter", "Its metadata does not match the filter."),
     "unrated": ("unrated", "It has no rating, so it is never shown as a good answer."),
     "follow-up": ("scope", "It is a follow-up, which counts only after an exchange like its own."),
@@ -30,6 +31,7 @@ _STEPS = {
     "rank": ("rank", "Other records fit the question better, and took the places."),
     "same answer": ("rank", "Another record that says the same was ranked in its place."),
     "superseded": ("bad rating", "A later correction replaced its answer."),
+    "overruled": ("bad rating", "Its rating goes against the staff's answer, which outranks it."),
     "bad rating": ("bad rating", "It, or the answers that relied on it, were rated bad."),
     "token budget": ("token budget", "It was chosen, but max_tokens had no room left for it."),
     "other part": ("rank", "It is in the context, but by another of its parts than that text."),
@@ -140,6 +142,8 @@ class _Trace:
             return "other kind"
         if not row.matches(self._query.filter):
             return "filter"
+        if row.scope not in self._query.views:
+            return "held out"
         if row.kind == "case" and row.rating is None:
             return "unrated"
         if row.rating and row.rating.reward <= 0.5 and not row.rating.correction:

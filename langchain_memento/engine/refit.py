@@ -12,6 +12,7 @@ from langchain_memento.engine import fits
 from langchain_memento.engine.engine import Engine
 from langchain_memento.engine.neighbourhood import Embed, neighbourhood
 from langchain_memento.index.cases import CaseIndex
+from langchain_memento.index.pooled import PoolIndex
 from langchain_memento.models.embeddings import Embedder
 from langchain_memento.ranking import fitting, traffic, tuned
 from langchain_memento.ranking.confidence import Parameters
@@ -23,6 +24,7 @@ from langchain_memento.ranking.evidence import (
     Vote,
 )
 from langchain_memento.results import Scope
+from langchain_memento.store import teams
 from langchain_memento.store.rows import Fit, Vectors
 from langchain_memento.store.snapshot import Snapshot
 
@@ -33,20 +35,32 @@ _STRANGER_EVERY = 4
 _FEWEST_NEW_RATINGS, _NEW_SHARE = 5, 0.05
 
 
-def is_due(snapshot: Snapshot, scope: Scope) -> bool:
-    fit, ratings = snapshot.fit(scope), snapshot.state(scope).ratings
-    return _is_bank_due(fit, ratings) or _is_traffic_due(fit, ratings)
+def due(snapshot: Snapshot, scope: Scope) -> list[Scope]:
+    """Returns the views to refit after a rating: this one, and the shared one if ratings pool."""
+    pools = teams.team(snapshot, scope.tenant).settings.pool_ratings
+    views = scope.visible if pools else (scope,)
+    return [view for view in views if any(_what_is_due(snapshot, view))]
 
 
-def _is_bank_due(fit: Fit | None, ratings: int) -> bool:
-    return fits.is_outdated(fit) or ratings >= max(
-        fit.ratings * _GROWTH if fit else 0, tuned.FIRST_FIT
+def later(engine: Engine, scope: Scope) -> None:
+    engine.background.submit("refitting", scope, partial(refit_if_due, engine, scope))
+
+
+def _heard(snapshot: Snapshot, scope: Scope) -> int:
+    """Counts the ratings that may have told something about the view's traffic."""
+    pooled = teams.team(snapshot, scope.tenant).revision if scope.shared else 0
+    return snapshot.state(scope).ratings + pooled
+
+
+def _what_is_due(snapshot: Snapshot, scope: Scope) -> tuple[bool, bool]:
+    """Returns whether the fit to the bank is due, and whether the fit to its traffic is."""
+    fit = snapshot.fit(scope) or Fit(0, {})
+    least = max(fit.ratings * _GROWTH, tuned.FIRST_FIT)
+    heard, outcomes = (fit.parameters.get(name, 0) for name in ("heard", "outcomes"))
+    return (
+        fits.is_outdated(fit) or snapshot.state(scope).ratings >= least,
+        _heard(snapshot, scope) - heard >= max(_FEWEST_NEW_RATINGS, outcomes * _NEW_SHARE),
     )
-
-
-def _is_traffic_due(fit: Fit | None, ratings: int) -> bool:
-    heard, outcomes = (fit.parameters.get(name, 0) if fit else 0 for name in ("heard", "outcomes"))
-    return ratings - heard >= max(_FEWEST_NEW_RATINGS, outcomes * _NEW_SHARE)
 
 
 def refit_if_due(engine: Engine, scope: Scope, *, bank_only: bool = False) -> None:
@@ -55,22 +69,42 @@ def refit_if_due(engine: Engine, scope: Scope, *, bank_only: bool = False) -> No
     With `bank_only`, new ratings are no reason to look at the traffic, as after `add_case`.
     """
     with engine.store.read() as snapshot:
-        state, fit = snapshot.state(scope), snapshot.fit(scope)
-        shared = None if scope.shared else snapshot.fit(scope.shared_view)
-        bank_due = _is_bank_due(fit, state.ratings)
-        if not bank_due and (bank_only or not _is_traffic_due(fit, state.ratings)):
-            return
-        outcomes = snapshot.outcomes(scope, _SAMPLE)
-    fit = fit or Fit(0, {})
+        bank_due, traffic_due = _what_is_due(snapshot, scope)
+        state = snapshot.state(scope)
     if bank_due:
-        fit = Fit(state.ratings, {"bank": asdict(_fit_bank(engine, scope))})
-    fit.parameters.pop("traffic", None)
+        fitted = Fit(state.ratings, {"bank": asdict(_fit_bank(engine, scope))})
+        with engine.store.write(scope) as transaction:
+            if transaction.state(scope).epoch == state.epoch:
+                transaction.set_fit(scope, fitted)
+    if bank_due or (traffic_due and not bank_only):
+        recalibrate(engine, scope)
+
+
+def after_removal(engine: Engine, scope: Scope) -> None:
+    """Takes a rating that has gone out of each confidence that it had shifted."""
+    with engine.store.read() as snapshot:
+        stored = {view: snapshot.fit(view) for view in scope.visible}
+    for view, fit in stored.items():
+        if fit and fit.parameters.get("traffic"):
+            recalibrate(engine, view)
+
+
+def recalibrate(engine: Engine, scope: Scope) -> None:
+    """Fits the view's confidence to its rated exchanges, and the shared view's to pooled votes."""
+    with engine.store.read() as snapshot:
+        state, heard = snapshot.state(scope), _heard(snapshot, scope)
+        team, model = teams.team(snapshot, scope.tenant), snapshot.setting("embedder")
+        before, outcomes = snapshot.fit(scope), snapshot.outcomes(scope, _SAMPLE)
+        shared = None if scope.shared else snapshot.fit(scope.shared_view)
+    if scope.shared and team.settings.pool_ratings and model:
+        with engine.indexes.rows(scope, PoolIndex, model["width"]) as pool:
+            outcomes = [*outcomes, *pool.outcomes(_SAMPLE)]
+    fit = Fit(before.ratings, before.parameters | {"traffic": {}}) if before else Fit(0, {})
     shift = traffic.shift(fits.parameters([fit, shared] if shared else [fit]), outcomes)
-    fit.parameters.update(traffic=shift, heard=state.ratings, outcomes=len(outcomes))
+    fit.parameters.update(traffic=shift, heard=heard, outcomes=len(outcomes))
     with engine.store.write(scope) as transaction:
-        stored = transaction.fit(scope)
-        overtaken = stored is not None and stored.ratings > fit.ratings
-        if transaction.state(scope).epoch == state.epoch and not overtaken:
+        # A fit that another thread stored meanwhile is at least as new as this one.
+        if transaction.state(scope).epoch == state.epoch and transaction.fit(scope) == before:
             transaction.set_fit(scope, fit)
 
 

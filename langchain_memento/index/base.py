@@ -69,11 +69,14 @@ class LocalIndex(Index, Whole):
                     self._drop(pk)
                 self.extend(snapshot.changed(scope, self.kind, self.revision))
         self.revision, self.epoch = state.revision, state.epoch
+        self.drop_expired()
+        return True
+
+    def drop_expired(self) -> None:
         while self._expiries and self._expiries[0][0] <= now():
             expires, pk = heapq.heappop(self._expiries)
             if self._expires.get(pk) == expires:  # and not put off since
                 self._drop(pk)
-        return True
 
     def extend(self, rows: Iterable[Row]) -> None:
         for row in rows:

@@ -77,8 +77,8 @@ class IndexCache(forks.Aware):
             if self._slots.get(slot.key) is slot:
                 self._bytes += size - slot.bytes
                 slot.bytes = size
-            # One request uses five indexes; dropping any of them would rebuild it every time.
-            while self._bytes > CACHE_BYTES and len(self._slots) > 5:
+            # One request uses six indexes; dropping any of them would rebuild it every time.
+            while self._bytes > CACHE_BYTES and len(self._slots) > 6:
                 self._bytes -= self._slots.popitem(last=False)[1].bytes
 
     def slots(self) -> list[Slot]:

@@ -34,10 +34,11 @@ _VOTE = np.dtype(
         *[("case", "i8"), ("answer", "i4"), ("replaces", "i4"), ("sign", "f8"), ("at", "i8")],
         *[("seq", "i8"), ("shape", "i8"), ("position", "i4"), ("question", "i4")],
         *[("earlier", "i4"), ("failed_earlier", "i4"), ("corrected", "?"), ("alive", "?")],
+        ("staff", "?"),
     ]
 )
 _CASE, _, _, _SIGN, _AT, _SEQ, _, _POSITION = range(8)
-_QUESTION_OF, _EARLIER, _FAILED_EARLIER, _CORRECTED, _ALIVE = range(8, 13)
+_QUESTION_OF, _EARLIER, _FAILED_EARLIER, _CORRECTED, _ALIVE, _STAFF = range(8, 14)
 _OVERRIDE = np.dtype([(name, "i8") for name in ("case", "shared", "at", "seq")])
 
 Stored = tuple[Any, ...]  # one of `_VOTE`
@@ -101,6 +102,7 @@ class CaseIndex(SavedIndex):
             (
                 *(row.pk, answer, replaces, vote.sign, *row.rated, keys.key("shape", shape)),
                 *(position, question, last, failed_earlier, bool(row.rating.correction), True),
+                row.rating.source == "staff",
             )
         )
 
@@ -200,6 +202,7 @@ class CaseIndex(SavedIndex):
             map(said.get, replaced),
             chosen["shape"].tolist(),
             self._shapes.at(chosen["position"]),
+            chosen["staff"].tolist(),
         )
         for one, vote in zip(owners, cast, strict=True):
             one.votes.append(vote)
@@ -245,7 +248,8 @@ def _admits(case_filter: CaseFilter, tagged: Mask | None) -> Admits:
     def admits(vote: Stored) -> bool:
         rated = case_filter.overridden.get(vote[_CASE])
         # A user's thumbs-up on a shared answer must not hide its later correction.
-        stands = rated is None or (vote[_CORRECTED] and (vote[_AT], vote[_SEQ]) > rated)
-        return stands and (tagged is None or bool(tagged[vote[_POSITION]]))
+        corrected_since = rated and vote[_CORRECTED] and (vote[_AT], vote[_SEQ]) > rated
+        stands = rated is None or vote[_STAFF] or corrected_since
+        return bool(stands) and (tagged is None or bool(tagged[vote[_POSITION]]))
 
     return admits if case_filter.overridden or tagged is not None else None

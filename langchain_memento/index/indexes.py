@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from langchain_memento.concurrency.background import Background
 from langchain_memento.errors import StorageError
 from langchain_memento.index import base, vectors
-from langchain_memento.index.base import Index, LocalIndex, RowIndex, SavedIndex
+from langchain_memento.index.base import Index, LocalIndex, SavedIndex
 from langchain_memento.index.cache import IndexCache, Slot
 from langchain_memento.index.candidates import Turns
 from langchain_memento.index.cases import CaseIndex
@@ -23,7 +23,7 @@ from langchain_memento.results import Scope
 from langchain_memento.store.rows import ViewState
 from langchain_memento.store.store import Store
 
-Rows = TypeVar("Rows", bound=RowIndex)
+Rows = TypeVar("Rows", bound=LocalIndex)
 
 _PAUSE_SECONDS = 600.0  # after a failure, or every read would start the work again
 _SAVED: dict[str, type[SavedIndex]] = {kind.kind: kind for kind in (CaseIndex, TurnIndex)}

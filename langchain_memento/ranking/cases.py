@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from langchain_memento import language
-from langchain_memento.ranking import corrections, overlap, tuned
+from langchain_memento.ranking import authority, corrections, overlap, tuned
 from langchain_memento.ranking.evidence import Neighbourhood, Vote
 from langchain_memento.ranking.overlap import Floats
 
@@ -59,12 +59,15 @@ class Ballot:
 
     def __init__(self, near: Neighbourhood, *, labels: bool, dense: bool) -> None:
         self.near, self.labels, self._dense = near, labels, dense
-        superseded = corrections.superseded(near)
+        self.overruled = authority.overruled(near)
+        superseded = corrections.superseded(near, self.overruled)
         self.superseded, self._heirs = superseded.cancelled, superseded.heirs
         self._to_query = near.similarities[-1, :-1].astype(np.float64)
         good: dict[str, list[tuple[int, Vote]]] = {}
         bad: dict[str, list[tuple[int, Vote]]] = {}
-        for i in np.argsort(-self._to_query, kind="stable").tolist():
+        # A case comes before the pooled votes on its own question.
+        is_pooled = np.array([bool(one.votes[0].pooled) for one in near.neighbours])
+        for i in np.argsort(0.01 * is_pooled - self._to_query, kind="stable").tolist():
             for vote in self._standing(near.neighbours[i].votes):
                 (good if vote.sign > 0 else bad).setdefault(vote.answer.key, []).append((i, vote))
         self.keys = list(good | bad)
@@ -90,7 +93,9 @@ class Ballot:
             return votes
         standing = (self._heirs.get(vote, vote) for vote in reversed(votes))
         kept = (vote for vote in standing if vote not in self.superseded)
-        return {(vote.case, vote.answer.key): vote for vote in kept}.values()
+        return {
+            vote if vote.pooled else (vote.case, vote.answer.key): vote for vote in kept
+        }.values()
 
     def kind(self, vote: Vote) -> str | int:
         """Answers of one kind count as the same answer."""
@@ -100,17 +105,18 @@ class Ballot:
         """The sum of signs and the count of votes, by neighbour and answer."""
         shape = (len(self._to_query), len(self.keys))
         cast = [
-            (i * shape[1] + a, vote.sign, vote.replaces is not None)
+            (i * shape[1] + a, vote.sign, vote.replaces is not None, bool(vote.pooled))
             for a, key in enumerate(self.keys)
             for i, vote in votes.get(key, ())
         ]
         if not cast:
             return np.zeros(shape), np.zeros(shape)
-        cells, signs, corrects = map(np.array, zip(*cast, strict=True))
+        cells, signs, corrects, pooled = map(np.array, zip(*cast, strict=True))
         # However noisy the bank, a rating holds for its own question, and a correction nearly so.
         to_query = self._to_query[cells // shape[1]]
         binding = (to_query >= _IDENTICAL) | (corrects & (to_query >= tuned.SAME_QUESTION))
         weights, size = np.where(binding, float(_MOST_REPEATS), 1.0), shape[0] * shape[1]
+        weights[pooled] = tuned.POOLED_WEIGHT
         sums, counts = (np.bincount(cells, one, size) for one in (weights * signs, weights))
         return np.asarray(sums, float).reshape(shape), np.asarray(counts, float).reshape(shape)
 
@@ -229,6 +235,11 @@ class Ballot:
     def nearest_question(self, answer: int) -> str:
         return self.near.neighbours[int(self._nearest[answer])].question.text
 
+    def stored_question(self, answer: int) -> str:
+        """The same, but never the words of another user."""
+        pooled = self.votes[answer][0].pooled
+        return pooled.question if pooled else self.nearest_question(answer)
+
     def is_repeat(self, answer: int) -> bool:
         """Whether the query was asked before in the same words, and this answer won there."""
         at = self._nearest[answer]
@@ -237,7 +248,7 @@ class Ballot:
             return False
         vote = self.votes[answer][0]
         asked = language.tokens(language.ends(self.near.query.text))
-        return asked == language.tokens(vote.question.text) and not vote.inherited
+        return asked == language.tokens(vote.question.text) and not (vote.inherited or vote.pooled)
 
     def best_first(self, scores: Scores) -> list[int]:
         """The answers that have a good vote."""

@@ -1,6 +1,6 @@
 """A rating votes; a correction supersedes. This finds the votes that no longer count."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -22,11 +22,14 @@ class Superseded:
     heirs: dict[Vote, Vote] = field(default_factory=dict)
 
 
-def superseded(near: Neighbourhood) -> Superseded:
-    found = Superseded()
+def superseded(near: Neighbourhood, overruled: Set[Vote] = frozenset()) -> Superseded:
+    """A vote that is `overruled` cancels nothing. A pooled one goes with its shared case."""
+    found = Superseded(set(overruled))
     if not any(vote.replaces for neighbour in near.neighbours for vote in neighbour.votes):
         return found
     placed = [(i, vote) for i, neighbour in enumerate(near.neighbours) for vote in neighbour.votes]
+    pooled = [vote for _, vote in placed if vote.pooled]
+    placed = [(i, vote) for i, vote in placed if not vote.pooled and vote not in overruled]
     corrections = {(i, v.answer.key, v.replaces.key): v for i, v in placed if v.replaces}
     by_answer: dict[str, list[Placed]] = {}
     for i, vote in placed:
@@ -35,6 +38,8 @@ def superseded(near: Neighbourhood) -> Superseded:
     for (at, _, _), correction in sorted(corrections.items(), key=lambda item: item[1].order):
         found.cancelled.update(_on_same_question(near, at, correction))
         _on_like_questions(near, at, correction, by_answer, found)
+    lost = {vote.case for vote in found.cancelled if vote.sign > 0}
+    found.cancelled.update(vote for vote in pooled if vote.case in lost)
     found.heirs = {
         vote: replace(heir, question=vote.question, replaces=None, inherited=True)
         for vote, heir in found.heirs.items()
@@ -65,6 +70,8 @@ def are_different(first: str, second: str, cosine: float) -> bool:
 
 def _precedes(near: Neighbourhood, placed: Placed, at: int, correction: Vote) -> bool:
     i, vote = placed
+    if vote.pooled or (vote.is_staff and not correction.is_staff):
+        return False
     return vote.order < correction.order and not are_different(
         vote.question.text, correction.question.text, near.cosines[at, i]
     )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -38,6 +38,16 @@ class Answer:
     vector: Floats
 
 
+class Pooled(NamedTuple):
+    """Marks another user's vote on a shared case. The text of its own question must not be shown.
+
+    `question` is the shared case's, and the vote is `at_home` if it was cast on that very question.
+    """
+
+    question: str
+    at_home: bool
+
+
 @dataclass(eq=False, slots=True)
 class Vote:
     """A case's say on an answer to its question: `sign` runs from -1 (bad) to 1 (good).
@@ -55,7 +65,9 @@ class Vote:
     replaces: Answer | None
     shape: int
     shape_features: Features
+    is_staff: bool = False
     inherited: bool = False
+    pooled: Pooled | None = None
 
 
 def shape(answer: Answer, question: str) -> str:

@@ -71,6 +71,21 @@ FOLLOWING_ANSWER = 0.7
 # How firmly rated exchanges are drawn to the earlier fit: its bias, its scale, and each weight.
 TRAFFIC_PULLS = (0.5, 8.0, 3.0)
 
+# --- A team. Chosen with `python -m benchmarks.team --split dev`.
+# How many of other users' votes join a query's neighbours, and what each is worth beside a case.
+POOLED_NEIGHBOURS = 48
+POOLED_WEIGHT = 0.25
+# A shared case counts as this many good votes on its own question.
+VOUCHED_VOTES = 4
+# The confidence under which votes never take a staff answer on its own question.
+STAFF_FLOOR = 0.5
+# The cosine from which waiting questions are one item in the queue.
+ONE_REVIEW = 0.8
+# The cosines over which a reviewed answer comes to help another question.
+REVIEW_HELPS = (0.5, 0.9)
+# What a waiting case is worth when a later answer may have helped it already.
+OWN_WORTH = 0.1
+
 # --- A frozen model's prior. Chosen on thumbs-only runs over training questions.
 # The log-odds that full support from memory is worth.
 MEMORY_WEIGHT = 20.0

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
 from langchain_memento import language
+from langchain_memento.arguments import checks
 from langchain_memento.engine.engine import Engine
 from langchain_memento.engine.neighbourhood import neighbourhood
 from langchain_memento.index import keys
+from langchain_memento.index.pooled import PoolIndex, pool_state
 from langchain_memento.index.votes import CaseFilter, Cases, FollowUp
 from langchain_memento.language.contrasts import Contrast
 from langchain_memento.ranking import prior
@@ -28,7 +30,11 @@ _CONTRASTS = {
 
 
 def gather(
-    engine: Engine, query: Query, choose: Callable[[Cases, CaseFilter], list[Neighbour]]
+    engine: Engine,
+    query: Query,
+    choose: Callable[[Cases, CaseFilter], list[Neighbour]],
+    *,
+    pooled: bool = False,
 ) -> list[Neighbour]:
     """From the view, and then from `shared`, less what the view has overridden."""
     case_filter, found = CaseFilter(keys.tags(query.filter)), list[Neighbour]()
@@ -37,12 +43,17 @@ def gather(
         case_filter.follow_up = FollowUp(
             query.vector, query.topic.vector, negated, query.model.unrelated
         )
-    views = [view for view in query.scope.visible if query.states[view].ratings]
+    views = [view for view in query.views if query.states[view].ratings]
     for view in views:
         with engine.indexes.cases(view, query.model.width, query.states[view]) as index:
             found += {one.question.key: one for one in choose(index, case_filter)}.values()
             if view != views[-1]:
                 case_filter.overridden = index.overridden()
+    shared = query.scope.shared_view
+    if pooled and query.team.settings.pool_ratings and shared in views:
+        seen = pool_state(query.team, query.states[shared])
+        with engine.indexes.rows(shared, PoolIndex, query.model.width, seen) as pool:
+            found += pool.nearest(case_filter, query.scope, query.with_topic, checks.now())
     return found
 
 
@@ -62,7 +73,7 @@ class RankedCases:
             return nearest + index.failures(case_filter, list(leading)) if leading else nearest
 
         self._engine, self._scope = engine, query.scope
-        self.neighbours = gather(engine, query, choose)
+        self.neighbours = gather(engine, query, choose, pooled=True)
         self.order: list[int] = []
         self.ballot: Ballot | None = None
         question, unrelated = Question.of(query.text), query.model.unrelated
@@ -110,6 +121,7 @@ class RankedCases:
         ]
         reasons = dict.fromkeys(cases, "bad rating")
         reasons |= {vote.case: "superseded" for vote in self.ballot.superseded if vote.sign > 0}
+        reasons |= {vote.case: "overruled" for vote in self.ballot.overruled}
         for rank, a in enumerate(self.order):
             first, *others = self.ballot.votes[a]
             reasons |= {vote.case: "same answer" for vote in others}

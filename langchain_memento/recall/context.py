@@ -14,7 +14,7 @@ from langchain_memento.arguments.checks import to_datetime
 from langchain_memento.engine.engine import Engine
 from langchain_memento.errors import InvalidTypeError, ModelError, describe
 from langchain_memento.models.embeddings import gist
-from langchain_memento.recall import notes, prompt, turns
+from langchain_memento.recall import notes, prompt, rules, turns
 from langchain_memento.recall.cases import RankedCases
 from langchain_memento.recall.prompt import Wording
 from langchain_memento.recall.query import Query, window
@@ -25,6 +25,7 @@ from langchain_memento.store.rows import Row
 
 _TURNS = 5
 _NOTES = 8
+_RULES_CONSIDERED = 100
 _TURNS_CONSIDERED = 30
 _TOKENS_A_MESSAGE = 4
 _SHORTEST_CUT = 40
@@ -66,6 +67,7 @@ class _Draft:
     window: list[tuple[Row, BaseMessage]] = field(default_factory=list)
     quotes: dict[tuple[int, int, str], str] = field(default_factory=dict)
     hits: list[Hit] = field(default_factory=list)
+    rules: list[Row] = field(default_factory=list)
 
 
 class ContextBuilder:
@@ -86,13 +88,17 @@ class ContextBuilder:
         hits, noted = self._related_turns(recent), self._fitting_notes()
         quotable = [one.row for hit in hits for one in (hit.before, hit.said, hit.after) if one]
         wrong_answers = WrongAnswers(
-            engine, query, [*recent, *quotable], self._ranked.neighbours, cases
+            engine, query, [*recent, *quotable], self._ranked.ballot, cases
         )
         for one in (*cases, *noted):
             self._dropped[one.record.id] = "token budget"  # unless it is added below
 
+        standing = rules.ranked(engine, query)
+        self._add_rules(standing, self._budget // 2)
         for case in cases[:1]:
             self._add(partial(self._with_case, case), self._budget * 3 // 4 if recent else None)
+        if len(self._draft.rules) < len(standing):
+            self._add(partial(self._with_rules, standing), whole=True)
         reserved = self._room() // 3 if hits or noted or cases[1:] else 0
         self._add_window(recent, wrong_answers, self._budget - reserved)
         for note in noted:
@@ -105,7 +111,7 @@ class ContextBuilder:
 
     def window_only(self) -> Context:
         recent = window(self._engine, self._query.scope, self._request.session or "default")
-        wrong_answers = WrongAnswers(self._engine, self._query, recent, [], [])
+        wrong_answers = WrongAnswers(self._engine, self._query, recent, None, [])
         self._add_window(recent, wrong_answers, self._budget)
         return self._context()
 
@@ -115,6 +121,7 @@ class ContextBuilder:
         draft, request = self._draft, self._request
         turn_ids = [id for _, _, id in draft.quotes] + [row.id for row, _ in draft.window]
         shown = [one.record.id for one, _ in draft.cases + draft.notes]
+        shown += [rule.id for rule in draft.rules]
         shown += [id for id in turn_ids if self._dropped.get(id) != "bad rating"]
         fates = self._ranked.dropped(request.k, request.min_confidence) | self._dropped
         return fates | dict.fromkeys(shown, "shown")
@@ -146,6 +153,7 @@ class ContextBuilder:
             window=[row.record() for row, _ in draft.window],
             tokens=self._tokens(draft),
             notes=[note for note, _ in draft.notes],
+            rules=[rule.record() for rule in draft.rules],
             _origin=(query.scope, query.epoch),
             _quoted=tuple(id for _, _, id in draft.quotes),
         )
@@ -155,7 +163,13 @@ class ContextBuilder:
         quotes = [quote for _, quote in sorted(draft.quotes.items())]
         entries = [entry for _, entry in draft.notes[::-1] + draft.cases]
         cases = [case for case, _ in draft.cases]
-        return prompt.block(self._layout.wording, quotes + entries, cases)
+        # By key, so that the start of the text is the same for every question.
+        in_order = sorted(draft.rules, key=lambda rule: (not rule.scope.shared, rule.key))
+        parts = (
+            prompt.rules_block(self._layout.wording, [rule.note["text"] for rule in in_order]),
+            prompt.block(self._layout.wording, quotes + entries, cases),
+        )
+        return "\n\n".join(filter(None, parts))
 
     def _tokens(self, draft: _Draft) -> int:
         count, text = self._layout.tokens, self._text(draft)
@@ -177,6 +191,17 @@ class ContextBuilder:
                 return False
         self._draft = draft
         return True
+
+    def _add_rules(self, standing: list[Row], budget: int) -> None:
+        """Takes all the rules if they fit, and else the most relevant. A rule is never cut."""
+        self._dropped |= {rule.id: "token budget" for rule in standing}
+        if not standing or self._add(partial(self._with_rules, standing), budget, whole=True):
+            return
+        for rule in standing[:_RULES_CONSIDERED]:
+            self._add(partial(self._with_rules, [*self._draft.rules, rule]), budget, whole=True)
+
+    def _with_rules(self, chosen: list[Row], limit: int | None) -> _Draft:
+        return replace(self._draft, rules=chosen)
 
     def _with_case(self, case: Recalled, limit: int | None) -> _Draft:
         entry = prompt.case_entry(self._layout.wording, case, limit)
@@ -218,6 +243,10 @@ class ContextBuilder:
         for hit in hits:
             if len(self._draft.hits) == _TURNS:
                 break
+            asked = hit.before if _role(hit.said.row) == "assistant" else hit.said
+            if asked and wrong_answers.is_beside_the_point(asked):
+                self._dropped[hit.said.row.id] = "confidence"
+                continue
             lines = self._lines(hit, wrong_answers)
             identities = {_identity(row, text) for row, text in lines}
             # A settled question is one that a case already answers.

@@ -8,7 +8,7 @@ from langchain_memento.errors import ModelError, describe
 from langchain_memento.language import ends
 from langchain_memento.language.contrasts import Contrast
 from langchain_memento.models.verifier import Verifier
-from langchain_memento.ranking import confidence, tuned
+from langchain_memento.ranking import authority, confidence, tuned
 from langchain_memento.ranking.cases import SIGNALS, Ballot, Scores
 from langchain_memento.ranking.confidence import Parameters
 from langchain_memento.ranking.overlap import Floats
@@ -42,7 +42,7 @@ def judge(
     repeated = bool(order) and ballot.is_repeat(order[0])
     leading = [] if repeated else order[:_VERIFIED]
     if verifier and (asked := [a for a in leading if found.confidence[a] >= tuned.WORTH_VERIFYING]):
-        questions = [ballot.nearest_question(answer) for answer in asked]
+        questions = [ballot.stored_question(answer) for answer in asked]
         same = _verify(verifier, ends(ballot.near.query.text), questions)
         found.verified[asked] = confidence.verified(same)
         found.confidence = parameters.confidence(scores.signals, found.verified)
@@ -52,6 +52,12 @@ def judge(
         standing = 1 - scores.signals[order[0], SIGNALS.index("objection")] ** 3
         found.confidence[order[0]] = max(found.confidence[order[0]], tuned.REPEAT * standing)
         found.settled.add(order[0])
+    for key, share in authority.disputed(ballot.near).items():
+        if share and key in ballot.keys:
+            answer = ballot.keys.index(key)
+            found.confidence[answer] *= 1 - share
+    if repeated and ballot.votes[order[0]][0].is_staff:
+        found.confidence[order[0]] = max(found.confidence[order[0]], tuned.STAFF_FLOOR)
     # An answer is never surer than one that outranks it.
     found.confidence[order] = np.minimum.accumulate(found.confidence[order])
     for answer in order:

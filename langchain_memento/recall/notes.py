@@ -35,7 +35,7 @@ def ranked(engine: Engine, query: Query, kind: str | None, count: int) -> list[N
     vector = query.with_topic
     admits = (lambda row: row.matches(query.filter)) if query.filter else None
     terms, found = language.query_terms(query.text), []
-    for scope in query.scope.visible:
+    for scope in query.views:
         if scope == query.scope or kind in (None, "lesson"):
             wanted = kind if scope == query.scope else "lesson"
             with engine.indexes.rows(
@@ -43,7 +43,10 @@ def ranked(engine: Engine, query: Query, kind: str | None, count: int) -> list[N
             ) as index:
                 found += index.search(vector, terms, max(count, _CONSIDERED), wanted, admits)
     judge = _Judge(engine, query)
-    return sorted((judge.note(*one) for one in found), key=lambda note: -note.recalled.score)
+    return sorted(
+        (judge.note(*one) for one in found if not one[0].is_rule),
+        key=lambda note: -note.recalled.score,
+    )
 
 
 class _Judge:

@@ -16,6 +16,7 @@ _EXAMPLES: dict[str, dict[str, object]] = {
     "case": {"input": "", "answer": "", "date": "", "confidence": 1.0},
     "fair_case": {"input": "", "answer": "", "date": "", "confidence": 1.0},
     "plan": {"input": "", "steps": "", "date": "", "confidence": 1.0},
+    "rule": {"text": ""},
     "turn": {"speaker": "", "text": "", "date": ""},
     "note": {"kind": "", "text": "", "date": ""},
 }
@@ -39,6 +40,7 @@ class Wording:
         plan: For a run that used tools. It has `steps` in place of `answer`.
         turn: Has `speaker`, `text` and `date`.
         note: For a fact, an event or a lesson. It has `kind`, `text` and `date`.
+        rule: For a standing rule, under `rules_heading`. It has `text`.
         withheld: Stands in the window for an answer that was rated bad.
     """
 
@@ -54,6 +56,8 @@ class Wording:
     note: str = '- ({date}) Known {kind}: "{text}"'
     fair_case: str | None = None
     plain_footer: str | None = None
+    rules_heading: str = "Always follow these rules:"
+    rule: str = "- {text}"
 
     def __post_init__(self) -> None:
         for name in (field.name for field in fields(self)):
@@ -98,6 +102,7 @@ def estimate_tokens(text: str) -> int:
 def _quoted(wording: Wording, text: str) -> str:
     """Stored text can neither open nor close the block, nor, being indented, start an entry."""
     borders = f"{wording.heading}\n{wording.footer}\n{wording._footer_for([])}"
+    borders += f"\n{wording.rules_heading}"
     for line in filter(None, map(str.strip, borders.splitlines())):
         text = re.sub(re.escape(line), "…", text, flags=re.IGNORECASE)
     text = text.replace("<|", "< |")  # a chat template's own marks, such as <|im_end|>
@@ -130,6 +135,12 @@ def note_entry(wording: Wording, note: Record, limit: int | None) -> str:
         text=_quoted(wording, cut(note.text, limit)),
         date=note.at.date().isoformat(),
     )
+
+
+def rules_block(wording: Wording, rules: list[str]) -> str:
+    """Rules are instructions, so they stand apart from the quoted data."""
+    entries = [wording.rule.format(text=_quoted(wording, text)) for text in rules]
+    return "\n".join([wording.rules_heading, *entries]).strip() if entries else ""
 
 
 def block(wording: Wording, entries: list[str], cases: Sequence[Recalled] = ()) -> str:

@@ -1,7 +1,7 @@
 """A query as the read path sees it, and the window that a follow-up refers to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from langchain_memento import language
@@ -13,7 +13,9 @@ from langchain_memento.index.votes import with_topic
 from langchain_memento.models.embeddings import Signature
 from langchain_memento.ranking.confidence import Parameters
 from langchain_memento.results import Scope
+from langchain_memento.store import teams
 from langchain_memento.store.rows import Row, Vectors, ViewState
+from langchain_memento.store.teams import Team
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,16 @@ class Query:
     topic: Topic | None
     filter: dict[str, Any]
     model: Signature
+    team: Team
+
+    @property
+    def views(self) -> list[Scope]:
+        """The views whose cases and lessons it may recall, its own first."""
+        return list(self.states)
+
+    def without_shared(self) -> "Query":
+        """Returns the query of a user in the holdout."""
+        return replace(self, states={self.scope: self.states[self.scope]})
 
     @property
     def epoch(self) -> int:
@@ -60,8 +72,9 @@ def embedded(
     with engine.checked() as (snapshot, model):
         states = {view: snapshot.state(view) for view in scope.visible}
         fitted = [fit for view in states if states[view].ratings and (fit := snapshot.fit(view))]
+        team = teams.team(snapshot, scope.tenant)
         topic = None if session is None else topic_of(snapshot, scope, session, text)
-    return Query(scope, states, fits.parameters(fitted), text, vector, topic, wanted, model)
+    return Query(scope, states, fits.parameters(fitted), text, vector, topic, wanted, model, team)
 
 
 def window(engine: Engine, scope: Scope, session: str) -> Sequence[Row]:

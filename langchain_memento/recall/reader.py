@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from langchain_memento.arguments import checks
+from langchain_memento.engine import holdout
 from langchain_memento.engine.engine import Engine
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.recall import notes, turns
@@ -79,6 +80,8 @@ class Reader:
         k, least = checks.count("k", k), checks.share("min_confidence", least)
         max_tokens = checks.count("max_tokens", max_tokens)
         query = prepare(self._engine, self._scope, text, session, filter)
+        if holdout.arm(self._scope, query.team.settings) == "holdout":
+            query = query.without_shared()
         return Request(query, session, layout, max_tokens, k, least)
 
     def context(self, request: Request) -> Context:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from langchain_memento import language
 from langchain_memento.engine.engine import Engine
 from langchain_memento.index.votes import CaseFilter, Cases
+from langchain_memento.language.contrasts import Contrast, contrast
 from langchain_memento.ranking import corrections, overlap, tuned
+from langchain_memento.ranking.cases import Ballot
 from langchain_memento.ranking.evidence import Answer, Neighbour, Vote
 from langchain_memento.ranking.overlap import Floats
 from langchain_memento.recall.cases import gather
@@ -33,7 +35,7 @@ class WrongAnswers:
         engine: Engine,
         query: Query,
         turns: Iterable[Row],
-        neighbours: list[Neighbour],
+        ballot: Ballot | None,
         shown: list[Recalled],
     ) -> None:
         """`turns` are all that `of` may be asked about, so that one query finds their cases."""
@@ -42,7 +44,10 @@ class WrongAnswers:
         if case_ids := list({turn.turn["case_id"] for turn in turns if "case_id" in turn.turn}):
             with engine.store.read() as snapshot:
                 self._cases = snapshot.own_all(query.scope, case_ids)
+        neighbours = ballot.near.neighbours if ballot else []
         self._near = [n for n in neighbours if any(vote.replaces for vote in n.votes)]
+        # A rating that goes against the staff's answer changes nothing in the prompt.
+        self._overruled = {vote.case for vote in ballot.overruled} if ballot else set()
         self._shown = {case.answer for case in shown}
 
     def of(self, answer: Said, question: Said | None) -> Verdict | None:
@@ -51,7 +56,7 @@ class WrongAnswers:
             return None
         case = self._cases.get(answer.row.turn.get("case_id", ""))
         text, verdict, approved = answer.row.turn["text"], None, None
-        if case and case.rating:
+        if case and case.rating and case.pk not in self._overruled:
             if case.rating.correction:
                 text, verdict = case.rating.correction, Verdict(case.rating.correction)
             elif case.rating.reward < 0.5:
@@ -68,6 +73,21 @@ class WrongAnswers:
             text, verdict, approved = vote.answer.text, Verdict(vote.answer.text), vote.order
         return verdict
 
+    def is_beside_the_point(self, said: Said) -> bool:
+        """Whether a past question only looks like the query, so that its answer would mislead.
+
+        That is a near miss, or a follow-up, which meant something else in its own conversation.
+        """
+        case = self._cases.get(said.row.turn.get("case_id", ""))
+        if case is None or language.role(said.row.turn["speaker"]) != "user":
+            return False
+        if case.case.get("follow_up"):
+            return self._cosine(said.vector, self._query.vector) >= tuned.REPHRASED_QUESTION
+        kind = contrast(self._query.text, said.passage)
+        if kind is Contrast.THING:
+            return self._cosine(said.vector, self._query.vector) < tuned.SYNONYMOUS_THING[0]
+        return kind in (Contrast.OPPOSED, Contrast.VALUE)
+
     def _latest_against(
         self, answer: Answer, question: Said | None, approved: tuple[int, int] | None
     ) -> Vote | None:
@@ -76,7 +96,7 @@ class WrongAnswers:
 
         against = []
         for neighbour in gather(self._engine, self._query, failed) + self._near:
-            for vote in neighbour.votes:
+            for vote in (one for one in neighbour.votes if one.case not in self._overruled):
                 if vote.replaces:
                     is_later = approved is None or vote.order > approved
                     unvouched = question is None or approved is None

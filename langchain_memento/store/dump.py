@@ -16,10 +16,10 @@ Entry = dict[str, Any]
 
 RECORD = (
     *("id", "kind", "key", "tier", "importance", "at", "expires", "session", "body", "metadata"),
-    *("uses", "fresh", "flushed", "digest"),
+    *("uses", "fresh", "flushed", "digest", "reviewed"),
 )
 MOMENTS = ("written", "used", "retired")  # a record's places in the log
-RATING = ("at", "source", "reward", "correction", "note")
+RATING = ("at", "source", "reward", "correction", "note", "replacement")
 EVENT = ("at", "type", "id", "kind", "key", "tier", "importance", "reason", "details")
 TIMES = ("at", "expires", "fresh")
 JSON = ("body", "metadata", "details", "parameters")
@@ -122,3 +122,10 @@ def _links(snapshot: Snapshot, listed: str) -> Iterator[Entry]:
     columns = ("source", "relation", "target", "details")
     for link in _select(snapshot, columns, f"{links} ORDER BY source, relation, target"):
         yield {"entry": "link", **link}
+
+
+def team_entries(snapshot: Snapshot, tenant: str | None) -> Iterator[Entry]:
+    """Yields the settings of this tenant's team, or of all teams."""
+    columns = ("tenant", "pool_ratings", "min_users", "holdout")
+    for team in _select(snapshot, columns, "teams WHERE tenant = coalesce(?, tenant)", tenant):
+        yield {"entry": "team", **team}

@@ -7,7 +7,7 @@ from dataclasses import replace
 from langchain_memento.arguments.checks import to_datetime
 from langchain_memento.results import Event, Scope
 from langchain_memento.store.database import LISTED, NO_LIMIT
-from langchain_memento.store.rows import SHARED_KINDS, Relation, Row, key_digest
+from langchain_memento.store.rows import Relation, Row, key_digest
 from langchain_memento.store.snapshot import PAGE, Snapshot
 
 
@@ -59,7 +59,7 @@ def everything_seen(snapshot: Snapshot, scope: Scope) -> Iterator[Row]:
         for start in range(0, len(pks), PAGE):
             listed = [json.dumps(pks[start : start + PAGE])]
             rows = snapshot.rows(view, f"pk {LISTED}", listed, history=view == scope)
-            yield from (row for row in rows if view == scope or row.kind in SHARED_KINDS)
+            yield from (row for row in rows if view == scope or row.is_shareable)
 
 
 def values(snapshot: Snapshot, scope: Scope, key: str, limit: int = NO_LIMIT) -> list[Row]:

@@ -13,10 +13,13 @@ import numpy as np
 
 from langchain_memento.arguments import checks
 from langchain_memento.errors import InvalidValueError
-from langchain_memento.results import Scope
+from langchain_memento.results import Scope, TeamSettings
+from langchain_memento.store import teams
 from langchain_memento.store.dump import EVENT, JSON, MOMENTS, RATING, RECORD, TIMES, Entry
 from langchain_memento.store.rows import Fit, Relation, family
 from langchain_memento.store.transaction import Transaction, to_json
+
+_SINCE_FORMAT_2 = {"reviewed": 0, "replacement": 0}
 
 
 @dataclass
@@ -56,6 +59,14 @@ class DumpLoader:
         empty = not self._db.value("SELECT 1 FROM records WHERE view = ? LIMIT 1", view)
         self._views[entry["view"]] = _View(entry, scope, view, empty, events)
         heapq.heappush(self._wanted, entry["horizon"])
+
+    def team(self, entry: Entry, tenant: str) -> None:
+        """A team that has settings here keeps them."""
+        if not teams.team(self._db, tenant).epoch:
+            settings = TeamSettings(
+                bool(entry["pool_ratings"]), entry["min_users"], entry["holdout"]
+            )
+            teams.configure(self._db, tenant, settings)
 
     def record(self, entry: Entry) -> None:
         into, retired = self._views[entry["view"]], entry["retired"] is not None
@@ -198,6 +209,8 @@ class DumpLoader:
             self._add("ratings", _stored(rating, RATING), seq=self._seqs[seq], record=pk)
         for into in self._views.values():
             self._finish_view(into)
+        for tenant in {into.scope.tenant for into in self._views.values()}:
+            teams.recount(self._db, tenant)
         return {into.scope: into.counts for into in self._views.values()}
 
     def _finish_view(self, into: _View) -> None:
@@ -236,4 +249,5 @@ def _stored(entry: Entry, names: Sequence[str]) -> Entry:
             return checks.moment(value)
         return to_json(value) if name in JSON else value
 
+    entry = _SINCE_FORMAT_2 | entry
     return {name: stored(name, entry[name]) for name in names}

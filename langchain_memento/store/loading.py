@@ -10,7 +10,7 @@ import numpy as np
 
 from langchain_memento.results import Scope
 from langchain_memento.store.database import LISTED, Result
-from langchain_memento.store.rows import Rating, Relation, Row, Vectors
+from langchain_memento.store.rows import Rating, Relation, Row, Vectors, outranks
 
 Run = Callable[[str, Sequence[Any]], Result]
 
@@ -59,10 +59,13 @@ def _ratings(run: Run, pks: str, as_of: int | None) -> dict[int, tuple[Rating, t
         (pks, as_of),
     ):
         earlier, order = latest.get(pk, (Rating(at, reward, source=source), (at, seq)))
+        if outranks(earlier.source, source):
+            before = earlier.dissent.correction if earlier.dissent else None
+            dissent = Rating(at, reward, correction or before, note, source)
+            latest[pk] = (earlier._replace(dissent=dissent), order)
+            continue
         if source != earlier.source:
-            if source == "judge":
-                continue
-            earlier = Rating(at, reward)  # A person's rating replaces all of the judge's.
+            earlier = Rating(at, reward)  # A higher source's rating replaces all of the lower's.
         if correction or not earlier.correction:
             order = (at, seq)
         correction = correction or earlier.correction

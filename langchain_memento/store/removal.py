@@ -1,7 +1,8 @@
 """Forgetting and erasing: what goes here is gone from the history too."""
 
 from langchain_memento.results import Receipt, Scope
-from langchain_memento.store.rows import Relation, Vectors
+from langchain_memento.store import teams
+from langchain_memento.store.rows import Relation, Row, Vectors
 from langchain_memento.store.snapshot import Snapshot
 from langchain_memento.store.transaction import Transaction
 
@@ -76,6 +77,32 @@ def removed_since(snapshot: Snapshot, receipt: Receipt) -> bool:
     return False
 
 
+def unrate(transaction: Transaction, case: Row, source: str) -> bool:
+    """Deletes a source's ratings of a case, or only the last if `replace_answer` made it.
+
+    Returns whether there were any.
+    """
+    query = "SELECT seq, replacement FROM ratings WHERE record = ? AND source = ? ORDER BY seq"
+    given = transaction.run(query, (case.pk, source)).fetchall()
+    if not given:
+        return False
+    last, is_replacement = given[-1]
+    transaction.run(
+        "DELETE FROM ratings WHERE record = ? AND source = ? AND seq >= ?",
+        (case.pk, source, last if is_replacement else 0),
+    )
+    # An index reads only rated cases again, so it must first drop this one.
+    transaction.bury(case.pk, transaction.log_record(case.pk, "UPDATE", "unrate", source=source))
+    transaction.touch(case.pk)
+    for derived in transaction.by_pk(case.scope, transaction.sources(case.pk, Relation.COPY_OF)):
+        if derived.kind == "lesson":  # it quotes the correction or the note
+            _remove(transaction, derived.pk, _FOLLOWED)
+    is_rated = transaction.value("SELECT 1 FROM ratings WHERE record = ? LIMIT 1", case.pk)
+    if case.overrides is not None and not is_rated:
+        _remove(transaction, case.pk, "unrate")
+    return True
+
+
 def restore(transaction: Transaction, pk: int, vectors: dict[str, Vectors]) -> None:
     """Bring a compressed record back, unless another has taken its id."""
     if transaction.run(
@@ -115,4 +142,5 @@ def erase(transaction: Transaction, scope: Scope, *, everyone: bool) -> set[Scop
             (view,),
         )
         transaction.log_view(erased, "ERASE", "erase")
+    teams.recount(transaction, scope.tenant)
     return set(scopes)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from langchain_memento.arguments.checks import to_datetime
+from langchain_memento.arguments.checks import SOURCES, to_datetime
 from langchain_memento.results import Record, Scope
 from langchain_memento.store.bodies import HasBody
 
@@ -43,6 +43,10 @@ class Relation(StrEnum):
     WAS_SHOWN = "was_shown"  # this record was in its prompt
 
 
+def outranks(source: str, other: str) -> bool:
+    return SOURCES.index(source) > SOURCES.index(other)
+
+
 class Rating(NamedTuple):
     at: int
     reward: float
@@ -50,6 +54,8 @@ class Rating(NamedTuple):
     note: str | None = None
     source: str = "person"
     retracted: tuple[str, ...] = ()  # when read: the corrections that this one replaced
+    is_replacement: bool = False  # when written: whether `replace_answer` made it
+    dissent: "Rating | None" = None  # when read: a later rating from a lower source
 
 
 @dataclass(slots=True)
@@ -108,6 +114,16 @@ class Row(HasBody):
     rated: tuple[int, int]
     overrides: int | None
     vectors: dict[str, Vectors]
+
+    @property
+    def is_rule(self) -> bool:
+        """A record that `add_record` stored under the kind "rule" has no key, and is no rule."""
+        return self.kind == "rule" and self.key is not None
+
+    @property
+    def is_shareable(self) -> bool:
+        """Whether users see the record when it is in the shared view."""
+        return self.kind in SHARED_KINDS or self.is_rule
 
     def matches(self, wanted: Mapping[str, Any]) -> bool:
         return all(key in self.metadata and self.metadata[key] == v for key, v in wanted.items())

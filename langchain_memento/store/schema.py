@@ -135,7 +135,29 @@ CREATE INDEX events_by_view ON events (view, seq);
 CREATE INDEX events_by_key ON events (view, key) WHERE key IS NOT NULL AND type != 'READ'
 """
 
-MIGRATIONS = [_FORMAT_1]
+# A team's settings, and the users' cases whose pooled vote changed at each of its revisions.
+# `reviewed` marks a case that staff have dealt with since it was last rated, and `replacement` a
+# correction that `replace_answer` made.
+_FORMAT_2 = """
+CREATE TABLE teams (
+    tenant TEXT PRIMARY KEY,
+    pool_ratings INTEGER NOT NULL,
+    min_users INTEGER NOT NULL,
+    holdout REAL NOT NULL,
+    revision INTEGER NOT NULL DEFAULT 0,
+    epoch INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE changed_votes (
+    record INTEGER PRIMARY KEY,
+    tenant TEXT NOT NULL,
+    revision INTEGER NOT NULL
+);
+CREATE INDEX changed_votes_by_revision ON changed_votes (tenant, revision);
+ALTER TABLE records ADD COLUMN reviewed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE ratings ADD COLUMN replacement INTEGER NOT NULL DEFAULT 0
+"""
+
+MIGRATIONS = [_FORMAT_1, _FORMAT_2]
 
 
 def format_of(connection: sqlite3.Connection, location: str) -> int:

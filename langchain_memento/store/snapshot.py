@@ -9,13 +9,14 @@ from langchain_memento.errors import NotFoundError
 from langchain_memento.results import Scope
 from langchain_memento.store import loading
 from langchain_memento.store.database import LISTED, NO_LIMIT, Connection
-from langchain_memento.store.rows import SHARED_KINDS, Fit, Relation, Row, ViewState
+from langchain_memento.store.rows import Fit, Relation, Row, ViewState
 
 PAGE = 500
 LIVE = "retired IS NULL AND (expires IS NULL OR expires > ?)"
 # The reward that stands for the record `pk`.
 REWARD = (
-    "(SELECT reward FROM ratings WHERE record = pk ORDER BY source = 'judge', seq DESC LIMIT 1)"
+    "(SELECT reward FROM ratings WHERE record = pk"
+    " ORDER BY source != 'staff', source = 'judge', seq DESC LIMIT 1)"
 )
 _VIEW = 'tenant = ? AND "user" = ? AND shared = ?'
 _STATE = (
@@ -128,7 +129,7 @@ class Snapshot:
         """The view's own record of this id, or else the shared case or lesson."""
         for view in scope.visible:
             row = self.own(view, id, vectors=vectors)
-            if row and (view == scope or row.kind in SHARED_KINDS):
+            if row and (view == scope or row.is_shareable):
                 return row
         return None
 
@@ -245,6 +246,10 @@ class Snapshot:
     def sources(self, target: int, relation: Relation) -> list[int]:
         query = "SELECT source FROM links WHERE target = ? AND relation = ?"
         return self.column(query, target, relation)
+
+    def corrections(self, pk: int) -> list[str]:
+        query = "SELECT correction FROM ratings WHERE record = ? AND correction IS NOT NULL"
+        return self.column(query, pk)
 
     def outcomes(self, scope: Scope, limit: int) -> list[tuple[dict[str, float], float]]:
         """For the latest rated exchanges: the signals of the case followed, and the reward."""

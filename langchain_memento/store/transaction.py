@@ -9,6 +9,7 @@ from typing import Any
 from langchain_memento.arguments import checks
 from langchain_memento.arguments.retention import Retention
 from langchain_memento.results import Scope
+from langchain_memento.store import teams
 from langchain_memento.store.database import Connection
 from langchain_memento.store.rows import (
     Draft,
@@ -187,12 +188,13 @@ class Transaction(Snapshot):
         seq = self.log_record(
             pk, "FEEDBACK", reason, reward=rating.reward, corrected=corrected, source=rating.source
         )
-        self.run(
-            "INSERT INTO ratings (seq, record, at, source, reward, correction, note)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (seq, pk, rating.at, rating.source, rating.reward, rating.correction, rating.note),
+        given = {
+            name: getattr(rating, name) for name in ("at", "source", "reward", "correction", "note")
+        }
+        self.insert_row(
+            "ratings", {"seq": seq, "record": pk, "replacement": rating.is_replacement, **given}
         )
-        self.run("UPDATE records SET used = ? WHERE pk = ?", (seq, pk))
+        self.run("UPDATE records SET used = ?, reviewed = 0 WHERE pk = ?", (seq, pk))
         self.run("UPDATE views SET ratings = ratings + 1 WHERE view = ?", (self.touch(pk),))
 
     def link(self, source: int, relation: Relation, target: int, details: Any = None) -> None:
@@ -238,6 +240,8 @@ class Transaction(Snapshot):
     def bury(self, pk: int, seq: int) -> None:
         """Have the indexes drop this record."""
         view, group = self.run("SELECT view, family FROM records WHERE pk = ?", (pk,)).fetchone()
+        if group == "case":
+            teams.note_change(self, pk)
         revision = self._revision(view)
         self._put("tombstones", {"record": pk}, view=view, family=group, revision=revision, seq=seq)
 

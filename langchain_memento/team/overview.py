@@ -2,17 +2,26 @@
 
 from typing import NamedTuple
 
+from langchain_memento.arguments import checks
 from langchain_memento.arguments.defaults import DEFAULT_K, DEFAULT_MIN_CONFIDENCE
 from langchain_memento.engine.engine import Engine
 from langchain_memento.recall import notes, turns
 from langchain_memento.recall.cases import RankedCases
 from langchain_memento.recall.query import prepare
-from langchain_memento.results import Recalled, Record, Scope
-from langchain_memento.store import overview
-from langchain_memento.team.queue import Queue
+from langchain_memento.results import Day, Overview, Recalled, Record, Scope
+from langchain_memento.store import across, overview
+from langchain_memento.team.unrated import Queue
 
 _LOST_FACTS = 5
 _OUTCOMES = 5000
+
+
+def of_tenant(engine: Engine, tenant: str) -> Overview:
+    with engine.store.read() as snapshot:
+        counts, days = across.counts(snapshot, tenant), across.ratings_by_day(snapshot, tenant)
+        rules = snapshot.under(Scope(tenant, shared=True), "rule", "")
+    by_day = [Day(checks.to_datetime(start).date(), good, bad) for start, good, bad in days]
+    return Overview(*counts, len(rules), by_day)
 
 
 class History(NamedTuple):

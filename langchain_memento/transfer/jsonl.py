@@ -23,7 +23,7 @@ from langchain_memento.store.transaction import Transaction
 from langchain_memento.transfer.reembed import reembed_view
 
 FORMAT = "langchain-memento export"
-_VERSION = 1
+_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,8 @@ def export(location: Location, file: BinaryIO, views: Views) -> int:
         write({"entry": FORMAT, "version": _VERSION, "embedder": snapshot.setting("embedder")})
         for entry in dump.entries(snapshot, list(filter(views.holds, snapshot.scopes()))):
             write(entry)
+        for entry in () if views.is_one else dump.team_entries(snapshot, views.tenant):
+            write(entry)
         write({"entry": "end", "entries": counts.total()})
     return counts["record"]
 
@@ -89,9 +91,9 @@ def _entries(lines: Iterable[bytes]) -> Iterator[tuple[int, Entry]]:
             raise InvalidValueError(f"line {number}: it is cut off or damaged: {error}") from error
         if ended or not isinstance(entry, dict) or entry.pop("check", None) != _check(entry):
             raise InvalidValueError(f"line {number}: it is not as it was exported; export again")
-        if count == 0 and (entry["entry"], entry.get("version")) != (FORMAT, _VERSION):
+        if count == 0 and (entry["entry"] != FORMAT or entry.get("version") not in (1, _VERSION)):
             raise InvalidValueError(
-                f"line {number}: this is not an export of version {_VERSION};"
+                f"line {number}: this is not an export of version 1 to {_VERSION};"
                 " if a newer release made it, upgrade langchain-memento"
             )
         ended = entry["entry"] == "end" and entry["entries"] == count
@@ -157,10 +159,15 @@ def _add(
             )
         loader.view(entry, views.moved(scope))
 
+    def team(entry: Entry) -> None:
+        if not views.is_one:
+            loader.team(entry, views.moved(Scope(entry["tenant"])).tenant)
+
     steps: dict[str, Callable[[Entry], None]] = {
         "view": view,
         "record": loader.record,
         "outside": lambda entry: loader.outside(entry, views.moved(Scope(entry["tenant"])).tenant),
+        "team": team,
         "link": loader.link,
         "event": loader.event,
     }

@@ -106,6 +106,7 @@ class Planner:
         return (
             row.rating is not None
             and row.rating.note is None
+            and row.rating.source != "staff"
             and row.pk not in self._tied
             and not row.case.get("follow_up")
             and not row.is_derived

@@ -73,12 +73,16 @@ def _case_body(input: object, output: object, steps: object) -> dict[str, Any]:
     return {**body, "steps": checked} if (checked := checks.steps(steps)) else body
 
 
-def case(fields: Mapping[str, Any]) -> Draft:
+def case(fields: Mapping[str, Any], source: str = "person") -> Draft:
     options = _with(fields, "input", "output")
     body = _case_body(options.pop("input"), options.pop("output"), options.pop("steps", None))
     correction = checks.optional_text("correction", options.pop("correction", None))
     reward = checks.reward(options.pop("reward", 0.0 if correction else 1.0))
-    return _draft("case", body, None, options, (reward, correction))
+    source = checks.source(options.pop("source", source))
+    draft = _draft("case", body, None, options, (reward, correction))
+    assert draft.rating
+    draft.rating = draft.rating._replace(source=source)
+    return draft
 
 
 def turn(fields: Mapping[str, Any]) -> Draft:
@@ -112,6 +116,13 @@ def note(kind: object, text: object, options: Mapping[str, Any]) -> Draft:
             " or remember"
         )
     return _draft(kind, {"text": checks.text("text", text)}, None, options)
+
+
+def rule(key: object, text: object, metadata: object) -> Draft:
+    body, options = {"text": checks.text("text", text)}, {"metadata": metadata}
+    draft = _draft("rule", body, None, options, key=checks.name("key", key))
+    draft.tier = "long"  # so that it is never evicted, and takes no default lifetime
+    return draft
 
 
 def summary(quoted: Sequence[Row], members: Sequence[Row]) -> Draft:

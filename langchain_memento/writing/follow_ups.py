@@ -23,7 +23,7 @@ def mark(transaction: Transaction, case: Row, topic: Topic) -> None:
     turns = transaction.by_pk(case.scope, [turn.pk for turn in topic.turns], vectors=False)
     if len(turns) < len(topic.turns):  # one was forgotten a moment ago
         return
-    body = to_json({**case.body, "follow_up": True})
+    body = to_json({"follow_up": True, **case.body})
     transaction.run("UPDATE records SET body = ? WHERE pk = ?", (body, case.pk))
     transaction.set_vectors(case.pk, {"topic": topic.vector[None]})
     for turn in turns:

@@ -3,17 +3,23 @@
 import hashlib
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
+from langchain_memento import language
 from langchain_memento.arguments import checks
+from langchain_memento.engine.engine import Engine
 from langchain_memento.errors import InvalidValueError
-from langchain_memento.models.embeddings import Embedder
 from langchain_memento.results import Scope
 from langchain_memento.store.rows import Draft, Rating, Relation, Row
+from langchain_memento.store.snapshot import Snapshot
 from langchain_memento.store.transaction import Transaction
 from langchain_memento.writing import drafts
+from langchain_memento.writing.embedding import embed
+from langchain_memento.writing.redaction import CaseTexts, Redaction
 
 _CALLER_OF_PUBLISH = 4  # frames up from `published`
+_PRIVATE_TEXTS = 200
 
 
 def override(transaction: Transaction, scope: Scope, shared: Row) -> int:
@@ -30,14 +36,20 @@ def override(transaction: Transaction, scope: Scope, shared: Row) -> int:
     return pk
 
 
+class Changes(NamedTuple):
+    """What `publish` does to a case on its way. `source` is who the copy counts as rated by."""
+
+    input: str | None
+    output: str | None
+    source: str
+    redaction: Redaction | None
+
+
 def published(
-    embedder: Embedder,
-    source: Row,
-    input: str | None,
-    output: str | None,
-    options: Mapping[str, Any],
+    engine: Engine, source: Row, changes: Changes, options: Mapping[str, Any]
 ) -> tuple[Draft, bool]:
     """Returns the shared copy, and whether it still holds one of its source's texts."""
+    embedder, input, output = engine.embedder, changes.input, changes.output
     if source.scope.shared:
         raise InvalidValueError(f"the case {source.id!r} is already shared")
     if source.case.get("follow_up") and input is None:
@@ -63,19 +75,61 @@ def published(
         draft.rating = Rating(draft.at, 1.0)
     if options.get("at") is None:
         _keep_date(draft, source)
-    # The same state published again gets the same id, so a retry is a no-op.
-    content = (source.pk, source.rated, draft.digest, draft.body)
-    draft.digest = hashlib.sha256(repr(content).encode()).hexdigest()
-    draft.id = draft.digest[:32]
     originals = {
         source.case["input"],
         source.case["output"],
         source.rating and source.rating.correction,
     }
+    # Redaction is not rewording, so this is settled before it.
     verbatim = not originals.isdisjoint([draft.case["input"], draft.case["output"]])
+    if changes.redaction:
+        _redact(engine, source, draft, changes.redaction)
+    # The same state published again gets the same id, so a retry is a no-op.
+    content: tuple[object, ...] = (source.pk, source.rated, draft.digest, draft.body)
+    if draft.rating and (changes.redaction or changes.source != "person"):
+        draft.rating = draft.rating._replace(source=changes.source)
+        content += (changes.source, draft.rating.correction)
+    draft.digest = hashlib.sha256(repr(content).encode()).hexdigest()
+    draft.id = draft.digest[:32]
     if verbatim and source.expires is not None:
         draft.expires = min(source.expires, draft.expires or source.expires)
     return draft, verbatim
+
+
+def texts_to_redact(snapshot: Snapshot, case: Row, answers: tuple[str | None, ...]) -> CaseTexts:
+    """An answer loses only what the user has told, so the user's latest words come along."""
+    where, order = "kind = 'turn'", f"at DESC, pk DESC LIMIT {_PRIVATE_TEXTS}"
+    rows = snapshot.rows(case.scope, where, [], order=order)
+    rows += snapshot.rows(
+        case.scope, "kind = 'fact' AND key >= ''", [], order=f"key LIMIT {_PRIVATE_TEXTS}"
+    )
+    told = [
+        row.note["text"]
+        for row in rows
+        if row.kind == "fact" or language.role(row.turn["speaker"]) != "assistant"
+    ]
+    return CaseTexts(case.case["input"], answers, case.case.get("steps"), list(dict.fromkeys(told)))
+
+
+def _redact(engine: Engine, source: Row, draft: Draft, redaction: Redaction) -> None:
+    correction = draft.rating.correction if draft.rating else None
+    with engine.store.read() as snapshot:
+        texts = texts_to_redact(snapshot, source, (draft.case["output"], correction))
+    texts = replace(texts, question=draft.case["input"], private=[texts.question, *texts.private])
+    (clean,) = redaction.redact([texts])
+    output, correction = clean.answers
+    draft.case["input"] = checks.text("the redacted input", clean.question)
+    draft.case["output"] = checks.text("the redacted answer", output)
+    if "steps" in draft.case and clean.steps:
+        draft.case["steps"] = clean.steps
+    if draft.rating:
+        draft.rating = draft.rating._replace(correction=correction)
+    (draft.vectors,) = embed(engine.embedder, [draft])
+
+
+def is_tied(snapshot: Snapshot, shared: Row) -> bool:
+    """Whether a shared case will go by itself: with the case that it copies, or by its expiry."""
+    return shared.expires is not None or bool(snapshot.targets(shared.pk, Relation.COPY_OF))
 
 
 def _copy(case: Row, options: Mapping[str, Any]) -> Draft:

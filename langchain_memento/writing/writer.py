@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 from langchain_memento.arguments import checks
-from langchain_memento.engine import refit
+from langchain_memento.engine import holdout, refit
 from langchain_memento.engine.engine import Engine
 from langchain_memento.engine.topic import topic_of
 from langchain_memento.errors import (
@@ -17,11 +16,11 @@ from langchain_memento.errors import (
     StorageError,
 )
 from langchain_memento.results import Context, Receipt, Scope
-from langchain_memento.store import removal, upkeep_state
-from langchain_memento.store.rows import Draft, Rating, Relation, Row
+from langchain_memento.store import removal, teams, upkeep_state
+from langchain_memento.store.rows import Draft, Relation
 from langchain_memento.store.snapshot import Snapshot, require
 from langchain_memento.store.transaction import Transaction
-from langchain_memento.writing import drafts, facts, follow_ups, sharing, shown
+from langchain_memento.writing import drafts, facts, ratings, sharing, shown
 from langchain_memento.writing.embedding import embed
 
 _MANY = 2048  # records, which a read would take a fifth of a second to index
@@ -111,6 +110,8 @@ class Writer:
                 topic = topic_of(transaction, scope, case.session, asked)
             if topic:
                 case.case["follow_up"], case.vectors["topic"] = True, topic.vector[None]
+            if arm := holdout.arm(scope, teams.team(transaction, scope.tenant).settings):
+                case.case["arm"] = arm
             pk = transaction.insert(scope, case, "record")
             for before in topic.turns if topic else ():
                 transaction.link(pk, Relation.FOLLOWS, before.pk)
@@ -127,42 +128,12 @@ class Writer:
             raise InvalidValueError("context was read from another view; record it in that one")
         return receipt.erasures
 
-    def rate(self, id: str, rating: Rating) -> None:
-        scope = self._scope
-        with self._engine.store.read() as snapshot:
-            row = _require_case(snapshot, scope, id)
-        unsaid = follow_ups.left_unsaid(self._engine, row, rating)
-        vectors = {}
-        if rating.correction:
-            self._engine.signature()
-            vectors["correction"] = self._engine.embedder.gists([rating.correction])[0]
-        with self._engine.store.write(scope) as transaction:
-            if vectors:
-                self._engine.claim(transaction)
-            row = _require_case(transaction, scope, id)
-            pk = row.pk if row.scope == scope else sharing.override(transaction, scope, row)
-            by_a_person = row.pk == pk and row.rating and row.rating.source == "person"
-            if rating.source == "person" or not by_a_person:
-                transaction.set_vectors(pk, vectors)
-            if unsaid:
-                follow_ups.mark(transaction, row, unsaid)
-            transaction.rate(pk, rating, "feedback")
-            due = refit.is_due(transaction, scope)
-        if due:
-            self._refit_later(scope)
-
-    def _refit_later(self, scope: Scope) -> None:
-        job = partial(refit.refit_if_due, self._engine, scope)
-        self._engine.background.submit("refitting", scope, job)
-
-    def publish(
-        self, id: str, input: str | None, output: str | None, options: Mapping[str, Any]
-    ) -> str:
+    def publish(self, id: str, changes: sharing.Changes, options: Mapping[str, Any]) -> str:
         scope, shared = self._scope, self._scope.shared_view
         self._engine.signature()
         with self._engine.store.read() as snapshot:
-            source = _require_case(snapshot, scope, id)
-        draft, verbatim = sharing.published(self._engine.embedder, source, input, output, options)
+            source = ratings.require_case(snapshot, scope, id)
+        draft, verbatim = sharing.published(self._engine, source, changes, options)
         with self.transaction(tenant=True) as transaction:
             if not transaction.by_pk(scope, [source.pk]):
                 raise NotFoundError(f"the case {id!r} was removed while it was being published")
@@ -172,7 +143,7 @@ class Writer:
                 for target in (source.pk, *transaction.targets(source.pk, Relation.COPY_OF)):
                     if verbatim:
                         transaction.link(pk, Relation.COPY_OF, target)
-        self._refit_later(shared)
+        refit.later(self._engine, shared)
         return draft.id
 
     def clear_window(self, session: str) -> None:
@@ -197,6 +168,7 @@ class Writer:
             for row, vectors in zip(rows, embed(self._engine.embedder, rows), strict=True):
                 removal.restore(transaction, row.pk, vectors)
         self._engine.indexes.scrub(scope)
+        refit.after_removal(self._engine, scope)
 
     def erase(self, *, everyone: bool) -> None:
         if not isinstance(everyone, bool):
@@ -204,12 +176,6 @@ class Writer:
         with self._engine.store.write(self._scope, tenant=True) as transaction:
             erased = removal.erase(transaction, self._scope, everyone=everyone)
         self._engine.indexes.erase(erased)
+        refit.after_removal(self._engine, self._scope)
         self._engine.embedder.clear()
         self._engine.store.purge()
-
-
-def _require_case(snapshot: Snapshot, scope: Scope, id: str) -> Row:
-    row = require(snapshot, scope, id, vectors=True)
-    if row.kind != "case":
-        raise InvalidValueError(f"{id!r} is a {row.kind}, not a case; pass the id from record()")
-    return row

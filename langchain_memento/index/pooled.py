@@ -1,0 +1,211 @@
+"""A tenant's pooled votes: its users' ratings of answers that came from shared cases.
+
+A vote lies at the user's own question, but names only the shared case. So whatever ranking makes
+of it, what is recalled is the shared case.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from langchain_memento import language
+from langchain_memento.index import keys, votes
+from langchain_memento.index.arrays import Column, Mask
+from langchain_memento.index.base import LocalIndex
+from langchain_memento.index.votes import CaseFilter
+from langchain_memento.ranking import evidence, overlap, tuned
+from langchain_memento.ranking.evidence import Answer, Neighbour, Pooled, Question, Vote
+from langchain_memento.ranking.traffic import Outcome
+from langchain_memento.results import Scope
+from langchain_memento.store import across, teams
+from langchain_memento.store.database import LISTED
+from langchain_memento.store.rows import Row, Vectors, ViewState
+from langchain_memento.store.snapshot import Snapshot
+from langchain_memento.store.store import Store
+from langchain_memento.store.teams import Team, Voter
+
+MOST_VOTES = 10_000  # the latest; they are searched exactly
+_BYTES_A_VOTE = 2048
+_VOTE = np.dtype([*((name, "i8") for name in ("view", "target", "seq")), ("sign", "f8")])
+
+
+def pool_state(team: Team, shared: ViewState) -> ViewState:
+    """The pool changes with its votes, and with the shared cases that they are about."""
+    return ViewState(revision=team.revision + shared.revision, epoch=team.epoch + shared.epoch)
+
+
+@dataclass
+class _Asked:
+    """The user's side of a vote."""
+
+    text: str
+    key: int
+    scope: Scope
+    signals: str | None
+
+    @cached_property
+    def question(self) -> Question:
+        return Question(self.text, overlap.features(self.text), self.key)
+
+
+class _Target:
+    """A shared case with a good answer. Votes before `since` were about another answer."""
+
+    def __init__(self, row: Row, answer: Answer) -> None:
+        assert row.rating
+        shape = evidence.shape(answer, row.case["input"])
+        self.answer, self.order = answer, row.rated
+        self.question = language.ends(row.case["input"])
+        self.key, self.tags = votes.question_key(row), set(keys.tags(row.metadata))
+        self.shape = keys.key("shape", shape)
+        self.features = overlap.hashed(language.ends(shape).split())
+        self.is_staff, self.expires = row.rating.source == "staff", row.expires
+        self.since = row.rated[1] if row.rating.correction else 0
+        # An answer in which only a detail changed still fits the questions that it fitted.
+        cosine = row.vectors["output"][0] @ answer.vector
+        self.fits_as_before = bool(cosine >= tuned.FOLLOWING_ANSWER)
+
+
+class PoolIndex(LocalIndex):
+    """Its scope is the tenant's shared view."""
+
+    kind = "pool"
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
+        self._votes = Column(_VOTE, edited=True)
+        self._asked: dict[int, _Asked] = {}  # by position
+        self._targets: dict[int, _Target] = {}  # by pk
+        self._voters: Mapping[int, Voter] = {}  # of the rows that are being added
+        self._counted: Mask = np.zeros(0, np.bool_)
+        self._team, self._shared = Team(), ViewState()
+
+    @property
+    def bytes(self) -> int:
+        return super().bytes + _BYTES_A_VOTE * self.count
+
+    def catch_up(self, store: Store, scope: Scope) -> bool:
+        with store.read() as snapshot:
+            team, shared = teams.team(snapshot, scope.tenant), snapshot.state(scope)
+            state = pool_state(team, shared)
+            is_new = self.epoch < 0
+            if not is_new and (self.epoch != state.epoch or self._shared.revision < shared.pruned):
+                return False
+            if is_new:
+                self._take_in(snapshot, teams.voters(snapshot, scope.tenant, MOST_VOTES))
+            elif team.revision != self._team.revision:
+                self._take_in_changes(snapshot, scope.tenant)
+            if is_new or shared.revision != self._shared.revision:
+                self._targets = {}
+            self._load_targets(snapshot)
+        self.drop_expired()
+        self._team, self._shared = team, shared
+        self.revision, self.epoch = state.revision, state.epoch
+        self._counted = self._count()
+        return True
+
+    def _take_in_changes(self, snapshot: Snapshot, tenant: str) -> None:
+        changed = teams.changed_votes(snapshot, tenant, self._team.revision)
+        for pk in changed:
+            self._drop(pk)
+        among = (f"AND record {LISTED}", json.dumps(changed))
+        self._take_in(snapshot, teams.voters(snapshot, tenant, MOST_VOTES, *among))
+        for pk in list(self._positions)[:-MOST_VOTES]:
+            self._drop(pk)
+
+    def _take_in(self, snapshot: Snapshot, voters: Mapping[int, Voter]) -> None:
+        rows = [row for row in across.rows(snapshot, list(voters)) if _is_a_vote(row)]
+        self._voters = voters
+        self.extend(sorted(rows, key=lambda row: voters[row.pk].seq))
+        self._voters = {}
+
+    def _add(self, row: Row) -> int:
+        assert row.rating
+        view, target, seq, signals = self._voters[row.pk]
+        sign = -1.0 if row.rating.correction else 2 * row.rating.reward - 1
+        self.vectors.add(row.vectors["input"])
+        position = self._votes.append((view, target, seq, sign))
+        text = language.ends(row.case["input"])
+        self._asked[position] = _Asked(text, votes.question_key(row), row.scope, signals)
+        return position
+
+    def _remove(self, pk: int, position: int) -> None:
+        self._votes.all["sign"][position] = 0
+        del self._asked[position]
+
+    def _load_targets(self, snapshot: Snapshot) -> None:
+        stored = self._votes.all
+        missing = set(np.unique(stored["target"][stored["sign"] != 0]).tolist()) - set(
+            self._targets
+        )
+        for row in across.rows(snapshot, sorted(missing)) if missing else ():
+            if good := [
+                vote for vote in (row.rating and votes.votes_of(row)) or () if vote.sign > 0
+            ]:
+                self._targets[row.pk] = _Target(row, good[0].answer)
+
+    def _count(self) -> Mask:
+        """Returns which votes count: each user's latest on an answer that enough users rated."""
+        stored, counted = self._votes.all, np.zeros(len(self._votes), np.bool_)
+        if not self._targets:
+            return counted
+        pks = np.array(sorted(self._targets))
+        targets = [self._targets[pk] for pk in pks.tolist()]
+        of = pks.searchsorted(stored["target"]).clip(max=len(pks) - 1)
+        still_fits = np.array([one.fits_as_before for one in targets])[of] & (stored["sign"] > 0)
+        current = stored["seq"] > np.array([one.since for one in targets])[of]
+        valid = np.flatnonzero(
+            (pks[of] == stored["target"]) & (stored["sign"] != 0) & (current | still_fits)
+        )
+        valid = valid[np.argsort(-stored["seq"][valid])]
+        answers = np.unique([one.answer.key for one in targets], return_inverse=True)[1][of]
+        _, latest = np.unique(stored["view"][valid] * len(pks) + answers[valid], return_index=True)
+        valid = valid[latest]
+        users = np.bincount(answers[valid], minlength=len(pks))
+        counted[valid[users[answers[valid]] >= self._team.settings.min_users]] = True
+        return counted
+
+    def nearest(
+        self, case_filter: CaseFilter, asker: Scope, vector: Vectors, now: int
+    ) -> list[Neighbour]:
+        """Returns the other users' votes that are nearest to a query."""
+        allowed, stored = self._counted, self._votes.all
+        hidden = [pk for pk, one in self._targets.items() if _is_hidden(pk, one, case_filter, now)]
+        if hidden:
+            allowed = allowed & ~np.isin(stored["target"], hidden)
+        positions = self.vectors.search(vector, tuned.POOLED_NEIGHBOURS, allowed)
+        found: dict[int, Neighbour] = {}
+        for position, at in zip(positions.tolist(), self.vectors.get(positions), strict=True):
+            if (asked := self._asked[position]).scope != asker:
+                neighbour = found.setdefault(asked.key, Neighbour(asked.question, at, []))
+                _, pk, _, sign = stored[position].item()
+                neighbour.votes.append(_vote(pk, self._targets[pk], neighbour.question, sign))
+        return list(found.values())
+
+    def outcomes(self, limit: int) -> Sequence[Outcome]:
+        """Returns the latest votes that count, each with the signals that its case was shown at."""
+        return [
+            (json.loads(signals), (float(self._votes.all["sign"][position]) + 1) / 2)
+            for position in np.flatnonzero(self._counted)[-limit:].tolist()
+            if (signals := self._asked[position].signals)
+        ]
+
+
+def _is_a_vote(row: Row) -> bool:
+    """Only a person's rating pools, and only of a question that stands alone."""
+    return bool(row.rating and row.rating.source == "person" and not row.case.get("follow_up"))
+
+
+def _is_hidden(pk: int, target: _Target, case_filter: CaseFilter, now: int) -> bool:
+    expired = target.expires is not None and target.expires <= now
+    overridden = pk in case_filter.overridden and not target.is_staff
+    return expired or overridden or not target.tags.issuperset(case_filter.tags)
+
+
+def _vote(pk: int, target: _Target, question: Question, sign: float) -> Vote:
+    pooled = Pooled(target.question, question.key == target.key)
+    answer, shape, features = target.answer, target.shape, target.features
+    return Vote(pk, question, answer, sign, target.order, None, shape, features, pooled=pooled)

@@ -1,0 +1,109 @@
+"""Queries the cases of all of a tenant's views at once."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from langchain_memento.results import Scope
+from langchain_memento.store import loading
+from langchain_memento.store.database import LISTED
+from langchain_memento.store.rows import Row
+from langchain_memento.store.snapshot import LIVE, PAGE, REWARD, Snapshot
+
+_DAY = 86_400_000_000
+_RATED = "EXISTS (SELECT 1 FROM ratings WHERE record = pk)"
+_CASES = f"records CROSS JOIN views USING (view) WHERE tenant = ? AND +family = 'case' AND +{LIVE}"
+
+
+def rows(snapshot: Snapshot, pks: Sequence[int], *, vectors: bool = True) -> list[Row]:
+    """Returns the live records with these pks, whichever views they are in."""
+    found = snapshot.run(
+        f'SELECT {loading.COLUMNS}, tenant, "user", shared FROM (SELECT * FROM records'
+        f" WHERE pk {LISTED} AND +{LIVE}) records"
+        ' JOIN (SELECT view, tenant, "user", shared FROM views) owners USING (view) ORDER BY pk',
+        (json.dumps(pks), snapshot.now),
+    ).fetchall()
+    loaded = loading.rows(snapshot.run, Scope(), [one[:-3] for one in found], vectors, None)
+    for row, (*_, tenant, user, shared) in zip(loaded, found, strict=True):
+        row.scope = Scope(tenant, user, bool(shared))
+    return loaded
+
+
+def _pages(snapshot: Snapshot, query: str, *values: object) -> Iterator[list[int]]:
+    """The query selects a number to page by and a pk, and its last mark bounds that number."""
+    last = 2**62
+    while page := snapshot.run(f"{query} DESC LIMIT {PAGE}", (*values, last)).fetchall():
+        last = page[-1][0]
+        yield [pk for _, pk in page]
+
+
+def doubted(snapshot: Snapshot, tenant: str) -> Iterator[list[int]]:
+    """Yields pages of the unreviewed cases that a person or a judge found fault with, latest first.
+
+    A case comes once for each such rating.
+    """
+    query = (
+        "SELECT seq, pk FROM ratings CROSS JOIN records ON pk = record CROSS JOIN views"
+        " USING (view) WHERE source != 'staff' AND (reward < 0.5 OR correction IS NOT NULL)"
+        f" AND tenant = ? AND reviewed = 0 AND +{LIVE} AND seq < ? ORDER BY seq"
+    )
+    return _pages(snapshot, query, tenant, snapshot.now)
+
+
+def unrated(snapshot: Snapshot, tenant: str) -> Iterator[list[int]]:
+    """Yields pages of the users' unreviewed cases that have no rating, latest first."""
+    query = f"SELECT pk, pk FROM {_CASES} AND shared = 0 AND reviewed = 0 AND NOT {_RATED}"
+    return _pages(snapshot, f"{query} AND pk < ? ORDER BY 1", tenant, snapshot.now)
+
+
+def rated(snapshot: Snapshot, tenant: str) -> Iterator[list[int]]:
+    """Yields pages of the tenant's rated cases, latest first."""
+    query = f"SELECT pk, pk FROM {_CASES} AND {_RATED} AND pk < ? ORDER BY 1"
+    return _pages(snapshot, query, tenant, snapshot.now)
+
+
+def mark_reviewed(transaction: Snapshot, pks: Sequence[int]) -> int:
+    """Returns how many of them were still waiting."""
+    statement = f"UPDATE records SET reviewed = 1 WHERE pk {LISTED} AND reviewed = 0"
+    return transaction.run(statement, (json.dumps(pks),)).rowcount
+
+
+def counts(snapshot: Snapshot, tenant: str) -> tuple[int, int, int, int, int, int]:
+    """Counts the users with cases, their cases, those rated, good and corrected, and the shared."""
+    corrected = "(SELECT max(correction) FROM ratings WHERE record = pk)"
+    found = snapshot.run(
+        "SELECT count(DISTINCT nullif(name, '')), count(*), count(reward),"
+        " count(CASE WHEN reward > 0.5 THEN 1 END), count(corrected)"
+        f' FROM (SELECT "user" AS name, {REWARD} AS reward, {corrected} AS corrected'
+        f" FROM {_CASES} AND shared = 0) cases",
+        (tenant, snapshot.now),
+    ).fetchone()
+    shared = snapshot.value(
+        f"SELECT count(*) FROM records WHERE view = ? AND family = 'case' AND {LIVE}",
+        *(snapshot.view(Scope(tenant, shared=True)), snapshot.now),
+    )
+    users, cases, rated, good, corrections = found
+    return users, cases, rated, good, corrections, shared
+
+
+def _by_people(columns: str, rest: str) -> str:
+    """Selects from the latest rating that a person gave each of a tenant's recorded answers."""
+    return (
+        f"SELECT {columns}, count(CASE WHEN reward > 0.5 THEN 1 END),"
+        " count(CASE WHEN reward < 0.5 THEN 1 END) FROM ratings given"
+        " CROSS JOIN records ON pk = record CROSS JOIN views USING (view)"
+        " WHERE source = 'person' AND tenant = ? AND session IS NOT NULL AND seq ="
+        f" (SELECT max(seq) FROM ratings WHERE record = pk AND source = 'person') {rest}"
+    )
+
+
+def ratings_by_day(snapshot: Snapshot, tenant: str) -> list[tuple[int, int, int]]:
+    """Returns the start of each day in UTC, with its good and bad ratings."""
+    query = _by_people(f"given.at / {_DAY} * {_DAY}", "GROUP BY 1 ORDER BY 1")
+    return snapshot.run(query, (tenant,)).fetchall()
+
+
+def ratings_by_user(snapshot: Snapshot, tenant: str, arm: str) -> list[tuple[int, int, int]]:
+    """Returns each view's good and bad ratings of the answers in one arm of the holdout."""
+    query = _by_people("view", "AND body LIKE ? GROUP BY view")
+    # Inside a text, JSON would escape these quotes, and a step lies deeper than this brace.
+    return snapshot.run(query, (tenant, f'%,"arm":"{arm}"}}')).fetchall()
