@@ -32,7 +32,8 @@ def _replies(model: BaseChatModel, memory: Memento, items: list[LookAlike]) -> l
     """Returns the replies to the paraphrase and the near miss, and the latter with no memory."""
     bot, replies = with_memento(model, memory), []
     for item in items:
-        system, found = ("system", system_prompt(item, items)), []
+        system = ("system", system_prompt(item, items))
+        found: list[str] = []
         for question in item.paraphrase, item.near_miss:
             config: Any = {"configurable": {"case_id": "asked"}}
             found.append(bot.invoke([system, ("human", question)], config).text)

@@ -98,7 +98,7 @@ def recalibrate(engine: Engine, scope: Scope) -> None:
         shared = None if scope.shared else snapshot.fit(scope.shared_view)
     if scope.shared and team.settings.pool_ratings and model:
         with engine.indexes.rows(scope, PoolIndex, model["width"]) as pool:
-            outcomes = [*outcomes, *pool.outcomes(_SAMPLE)]
+            outcomes += pool.outcomes(_SAMPLE)
     fit = Fit(before.ratings, before.parameters | {"traffic": {}}) if before else Fit(0, {})
     shift = traffic.shift(fits.parameters([fit, shared] if shared else [fit]), outcomes)
     fit.parameters.update(traffic=shift, heard=heard, outcomes=len(outcomes))

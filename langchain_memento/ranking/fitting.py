@@ -67,8 +67,8 @@ def fit(successes: Sequence[Vote], trials: Iterable[Trial]) -> Parameters:
     recurring = recurring_share(vote.shape for vote in successes)
     if recurring < _VERIFIABLE_SHARE:
         # Where answers never recur, one case cannot say whether another's answer would have done.
-        share = np.interp(reworded_share(trials), tuned.REWORDED_BANK, (0, 1))
-        return confidence.defaults(reworded=float(share))
+        reworded = np.interp(reworded_share(trials), tuned.REWORDED_BANK, (0, 1))
+        return confidence.defaults(reworded=float(reworded))
     # Nor can a case or two for each answer say how a real question would have fared.
     sizes = Counter(vote.shape for vote in successes)
     if sum(size**2 for size in sizes.values()) < tuned.DENSE_BANK * len(successes):

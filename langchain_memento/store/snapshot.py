@@ -1,7 +1,7 @@
 """What can be asked of the records, inside one transaction."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from langchain_memento.arguments import checks
@@ -251,7 +251,7 @@ class Snapshot:
         query = "SELECT correction FROM ratings WHERE record = ? AND correction IS NOT NULL"
         return self.column(query, pk)
 
-    def outcomes(self, scope: Scope, limit: int) -> list[tuple[dict[str, float], float]]:
+    def outcomes(self, scope: Scope, limit: int) -> list[tuple[Mapping[str, float], float]]:
         """For the latest rated exchanges: the signals of the case followed, and the reward."""
         found = self.run(
             f"SELECT details, {REWARD} FROM records JOIN links ON source = pk AND relation = ?"
