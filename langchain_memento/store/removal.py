@@ -1,7 +1,7 @@
 """Forgetting and erasing: what goes here is gone from the history too."""
 
 from langchain_memento.results import Receipt, Scope
-from langchain_memento.store import teams
+from langchain_memento.store import teams, tokens
 from langchain_memento.store.rows import Relation, Row, Vectors
 from langchain_memento.store.snapshot import Snapshot
 from langchain_memento.store.transaction import Transaction
@@ -143,4 +143,5 @@ def erase(transaction: Transaction, scope: Scope, *, everyone: bool) -> set[Scop
         )
         transaction.log_view(erased, "ERASE", "erase")
     teams.recount(transaction, scope.tenant)
+    tokens.revoke_users(transaction, scope, everyone=everyone)
     return set(scopes)

@@ -137,7 +137,7 @@ CREATE INDEX events_by_key ON events (view, key) WHERE key IS NOT NULL AND type 
 
 # A team's settings, and the users' cases whose pooled vote changed at each of its revisions.
 # `reviewed` marks a case that staff have dealt with since it was last rated, and `replacement` a
-# correction that `replace_answer` made.
+# correction that `replace_answer` made. A token's `digest` is the SHA-256 of its secret.
 _FORMAT_2 = """
 CREATE TABLE teams (
     tenant TEXT PRIMARY KEY,
@@ -153,6 +153,16 @@ CREATE TABLE changed_votes (
     revision INTEGER NOT NULL
 );
 CREATE INDEX changed_votes_by_revision ON changed_votes (tenant, revision);
+CREATE TABLE tokens (
+    id TEXT PRIMARY KEY,
+    digest TEXT NOT NULL UNIQUE,
+    role TEXT NOT NULL,
+    tenant TEXT NOT NULL,
+    "user" TEXT NOT NULL,
+    name TEXT,
+    created INTEGER NOT NULL
+);
+CREATE INDEX tokens_by_user ON tokens (tenant, "user");
 ALTER TABLE records ADD COLUMN reviewed INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE ratings ADD COLUMN replacement INTEGER NOT NULL DEFAULT 0
 """
