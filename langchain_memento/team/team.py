@@ -21,6 +21,7 @@ from langchain_memento.store import teams
 from langchain_memento.team import impact, overview, replacing
 from langchain_memento.team.overview import ViewOverview
 from langchain_memento.team.queue import Queue
+from langchain_memento.team.tokens import Tokens
 from langchain_memento.writing.redaction import Redaction
 
 
@@ -35,6 +36,11 @@ class Team:
             )
         self._engine, self._scope = engine, scope
         self._queue = Queue(engine, scope.tenant, redaction)
+
+    @property
+    def tokens(self) -> Tokens:
+        """The bearer tokens that `memento serve` takes for this tenant."""
+        return Tokens(self._engine.store, self._scope.tenant)
 
     def configure(
         self,
