@@ -23,6 +23,7 @@ from langchain_memento.integrations.calls import (
 )
 from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy, Reply
 from langchain_memento.integrations.calls.identity import ID_KEYS
+from langchain_memento.integrations.calls.per_call import PerCall
 from langchain_memento.memento import Memento
 
 try:
@@ -64,7 +65,8 @@ class MementoMemory(BaseMemory):
     """Puts the window and recalled text under `memory_key`, and records each exchange.
 
     `user_id`, `session_id` and `case_id` are read from the chain's inputs, and its result has
-    the `case_id` to rate, which is `None` if nothing was recorded.
+    the `case_id` to rate, which is `None` if nothing was recorded. `metadata` is stored with each
+    exchange, and `filter` limits recall. Each is a dict, or a function of the call's config.
     """
 
     memento: Memento
@@ -79,6 +81,8 @@ class MementoMemory(BaseMemory):
     k: int = DEFAULT_K
     min_confidence: float = DEFAULT_MIN_CONFIDENCE
     max_tokens: int = DEFAULT_MAX_TOKENS
+    metadata: PerCall = None
+    filter: PerCall = None
 
     model_config = {"extra": "forbid"}  # noqa: RUF012
 
@@ -169,7 +173,15 @@ class MementoMemory(BaseMemory):
     @property
     def _policy(self) -> Policy:
         recall = (self.k, self.min_confidence, self.max_tokens)
-        return Policy(self.memento, self.require_user, self.on_error, *recall, self.judge)
+        return Policy(
+            self.memento,
+            self.require_user,
+            self.on_error,
+            *recall,
+            self.judge,
+            self.metadata,
+            self.filter,
+        )
 
     def _ids(self, inputs: dict[str, Any], config: RunnableConfig | None) -> dict[str, Any]:
         # Ignoring a user who was named in the config would merge their memory with others'.
@@ -177,7 +189,7 @@ class MementoMemory(BaseMemory):
         return {"session_id": self.session_id} | identity.ids_in(config) | given
 
     def _begin(self, inputs: dict[str, Any], config: RunnableConfig | None) -> Call:
-        call = self._policy.claim(self._ids(inputs, config))
+        call = self._policy.claim(self._ids(inputs, config), config, inputs)
         asked = values.pick(inputs, self.input_key, "input_key", (*_NOT_QUESTIONS, self.memory_key))
         return call.recalled(values.question_text(asked), config)
 

@@ -17,6 +17,7 @@ from langchain_memento.arguments.defaults import (
 from langchain_memento.errors import MissingExtraError
 from langchain_memento.integrations.calls import endings, identity, messages, placement, values
 from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy, Reply
+from langchain_memento.integrations.calls.per_call import PerCall
 from langchain_memento.memento import Memento
 from langchain_memento.results import Receipt
 
@@ -53,6 +54,8 @@ class _Run(TypedDict):
     user_id: str | None
     session_id: str
     case_id: str
+    metadata: NotRequired[dict[str, Any]]
+    filter: NotRequired[dict[str, Any]]
     question: NotRequired[str]
     window: NotRequired[bool]  # whether the model needs it, the thread having no history
     steps: NotRequired[list[dict[str, Any]]]
@@ -78,6 +81,8 @@ class MementoMiddleware(AgentMiddleware[_State, Any, Any]):
         judge: Rates each recorded exchange: returns a reward, or `None`.
         on_error: When memory fails: "raise", or "log" and answer without it.
         require_user: Whether to refuse a run with no `user_id`. By default, once there are users.
+        metadata: Stored with each exchange. It is a dict, or a function of the call's config.
+        filter: The metadata that a recalled record must have, given in the same way.
     """
 
     state_schema = _State
@@ -92,8 +97,12 @@ class MementoMiddleware(AgentMiddleware[_State, Any, Any]):
         k: int = DEFAULT_K,
         min_confidence: float = DEFAULT_MIN_CONFIDENCE,
         max_tokens: int = DEFAULT_MAX_TOKENS,
+        metadata: PerCall = None,
+        filter: PerCall = None,
     ) -> None:
-        self._policy = Policy(memento, require_user, on_error, k, min_confidence, max_tokens, judge)
+        self._policy = Policy(
+            memento, require_user, on_error, k, min_confidence, max_tokens, judge, metadata, filter
+        )
 
     def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
         ids = identity.ids_in()
@@ -101,7 +110,13 @@ class MementoMiddleware(AgentMiddleware[_State, Any, Any]):
         if state.get("user_id") is not None and not (user or self._policy.memento.scope.user):
             raise identity.RefusedError('pass user_id as context={"user_id": ...}, not as an input')
         call = self._policy.claim(ids)
-        run = _Run(user_id=user, session_id=call.session_id, case_id=call.case_id)
+        run = _Run(
+            user_id=user,
+            session_id=call.session_id,
+            case_id=call.case_id,
+            metadata=call.metadata,
+            filter=call.filter,
+        )
         return {"case_id": None, "memento_run": run if call.view else None}
 
     async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
@@ -132,11 +147,12 @@ class MementoMiddleware(AgentMiddleware[_State, Any, Any]):
         return {"case_id": case_id, "memento_run": None}
 
     def _call(self, run: _Run) -> Call:
-        """A run keeps the ids that it began with, so resuming it need not name them again."""
+        """A run keeps its first ids, metadata and filter, so resuming need not give them again."""
         view = identity.named_view(self._policy.memento, run["user_id"])
         if identity.ids_in().get("user_id") not in (None, view.scope.user):
             raise identity.RefusedError("this run began under another user_id; resume it as theirs")
-        return Call(self._policy, view, run["session_id"], run["case_id"])
+        metadata, filter = run.get("metadata", {}), run.get("filter", {})
+        return Call(self._policy, view, run["session_id"], run["case_id"], metadata, filter)
 
     def _recall(self, request: ModelRequest[Any]) -> tuple[_Run | None, list[AnyMessage]]:
         state = cast(_State, request.state)

@@ -12,8 +12,9 @@ from langchain_core.retrievers import BaseRetriever, RetrieverLike
 from langchain_core.runnables import RunnableConfig, ensure_config
 
 from langchain_memento.arguments.defaults import DEFAULT_K, DEFAULT_MIN_CONFIDENCE
-from langchain_memento.integrations.calls import identity, tracing
+from langchain_memento.integrations.calls import access, identity, per_call, tracing
 from langchain_memento.integrations.calls.call import OnError, Policy
+from langchain_memento.integrations.calls.per_call import PerCall
 from langchain_memento.memento import Memento
 
 
@@ -21,14 +22,16 @@ class MementoRetriever(BaseRetriever):
     """Returns good cases as documents, ahead of those of `base_retriever` if there is one.
 
     `user_id` and `session_id` come from `configurable`. `k` counts cases only; it,
-    `min_confidence` and `filter` can also be given per call.
+    `min_confidence` and `filter` can also be given per call. `filter` is a dict, or a function of
+    the call's config. Any standing rules come first, as one document, unless `rules` is false.
     """
 
     memento: Memento
     base_retriever: RetrieverLike | None = None
     k: int = DEFAULT_K
     min_confidence: float = DEFAULT_MIN_CONFIDENCE
-    filter: dict[str, Any] | None = None
+    filter: PerCall = None
+    rules: bool = True
     require_user: bool | None = None
     on_error: OnError = "raise"
 
@@ -66,7 +69,8 @@ class MementoRetriever(BaseRetriever):
         k, least, filter = (
             options.get(key, getattr(self, key)) for key in ("k", "min_confidence", "filter")
         )
-        policy = Policy(self.memento, self.require_user, self.on_error, k, least)
+        policy = Policy(self.memento, self.require_user, self.on_error, k, least, filter=filter)
+        wanted = per_call.value("filter", filter, options["run_config"])
         ids = identity.ids_in(options["run_config"])
         if view := policy.view(ids):
             with policy.guarded("recall"):
@@ -74,10 +78,13 @@ class MementoRetriever(BaseRetriever):
                     query,
                     k=k,
                     min_confidence=least,
-                    filter=filter,
+                    filter=wanted,
                     session_id=ids.get("session_id"),
                 )
-                return [tracing.document(view, case) for case in found]
+                cases = [tracing.document(view, case) for case in found]
+                if self.rules and (text := access.rules_text(view, query, wanted)):
+                    return [Document(text, metadata={"source": "memento", "kind": "rule"}), *cases]
+                return cases
         return []
 
 

@@ -21,6 +21,7 @@ from langchain_memento.errors import InvalidTypeError, InvalidValueError
 from langchain_memento.integrations.calls import endings, identity, messages, placement, values
 from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy, Reply
 from langchain_memento.integrations.calls.identity import ID_KEYS
+from langchain_memento.integrations.calls.per_call import PerCall
 from langchain_memento.integrations.calls.placement import FindQuestion, InKeys, InMessages
 from langchain_memento.memento import Memento
 
@@ -43,6 +44,8 @@ def with_memento(
     k: int = DEFAULT_K,
     min_confidence: float = DEFAULT_MIN_CONFIDENCE,
     max_tokens: int = DEFAULT_MAX_TOKENS,
+    metadata: PerCall = None,
+    filter: PerCall = None,
 ) -> Runnable[Any, Output]:
     """Recall before each call of a chat model or a chain, and record its finished answer.
 
@@ -57,6 +60,8 @@ def with_memento(
         judge: Rates each recorded exchange: returns a reward, or `None`.
         on_error: When memory fails: "raise", or "log" and answer without it.
         require_user: Whether to refuse a call with no `user_id`. By default, once there are users.
+        metadata: Stored with each exchange. It is a dict, or a function of the call's config.
+        filter: The metadata that a recalled record must have, given in the same way.
     """
     if not isinstance(runnable, Runnable) or not isinstance(memento, Memento):
         raise InvalidTypeError("with_memento takes a LangChain runnable, and then a Memento")
@@ -67,7 +72,9 @@ def with_memento(
         checks.instance(label, key, str)
     return _WithMemento(
         runnable,
-        Policy(memento, require_user, on_error, k, min_confidence, max_tokens, judge),
+        Policy(
+            memento, require_user, on_error, k, min_confidence, max_tokens, judge, metadata, filter
+        ),
         placement.for_runnable(runnable, query, input_key, context_key, history_key),
         output_key,
     )
@@ -170,7 +177,7 @@ class _WithMemento(Runnable[Any, Output]):
                 raise InvalidValueError(
                     f'pass {key} as config={{"configurable": {{"{key}": ...}}}}, not as an input'
                 )
-        call, question = self._policy.claim(ids), self._place.question(input)
+        call, question = self._policy.claim(ids, config, input), self._place.question(input)
         run = self._place.first_tool_call(input) if isinstance(self._place, InMessages) else None
         if question and run:
             call = call.resumed(question, run, config)

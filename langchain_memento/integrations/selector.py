@@ -11,9 +11,10 @@ from langchain_core.prompts import StringPromptTemplate
 from langchain_memento.arguments import checks
 from langchain_memento.arguments.defaults import DEFAULT_K, DEFAULT_MIN_CONFIDENCE
 from langchain_memento.errors import InvalidValueError
-from langchain_memento.integrations.calls import frames, identity, tracing, values
+from langchain_memento.integrations.calls import access, frames, identity, per_call, tracing, values
 from langchain_memento.integrations.calls.call import OnError, Policy
 from langchain_memento.integrations.calls.identity import ID_KEYS
+from langchain_memento.integrations.calls.per_call import PerCall
 from langchain_memento.memento import Memento
 from langchain_memento.results import Recalled
 
@@ -22,6 +23,7 @@ _ESCAPES: dict[str, _Escapes] = {
     "f-string": {ord("{"): "{{", ord("}"): "}}"},
     "jinja2": {ord("{"): "{{ '{' }}"},
 }
+_AGREEMENT = "Understood."  # the answer in the example that carries the rules
 
 
 class MementoExampleSelector(BaseExampleSelector):
@@ -33,6 +35,9 @@ class MementoExampleSelector(BaseExampleSelector):
         input_key: The examples' key for the question. The prompt's variable of that name, or
             else its only one, is the query.
         output_key: The examples' key for the answer.
+        metadata: Stored by `add_example`. It is a dict, or a function of the call's config.
+        filter: The metadata that a selected case must have, given in the same way.
+        rules: Whether any standing rules come first, as an example in which the model agrees.
     """
 
     def __init__(
@@ -45,8 +50,14 @@ class MementoExampleSelector(BaseExampleSelector):
         require_user: bool | None = None,
         k: int = DEFAULT_K,
         min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+        metadata: PerCall = None,
+        filter: PerCall = None,
+        rules: bool = True,
     ) -> None:
-        self._policy = Policy(memento, require_user, on_error, k, min_confidence)
+        self._policy = Policy(
+            memento, require_user, on_error, k, min_confidence, metadata=metadata, filter=filter
+        )
+        self._gives_rules = checks.flag("rules", rules)
         self._input_key = checks.name("input_key", input_key)
         self._output_key = checks.name("output_key", output_key)
 
@@ -57,6 +68,7 @@ class MementoExampleSelector(BaseExampleSelector):
         return view.add_case(
             values.pick(example, self._input_key, "input_key", ()),
             values.pick(example, self._output_key, "output_key", ()),
+            metadata=per_call.value("metadata", self._policy.metadata, inputs=example),
         )
 
     def select_examples(self, input_variables: dict[str, str]) -> list[dict[str, Any]]:
@@ -70,23 +82,28 @@ class MementoExampleSelector(BaseExampleSelector):
         query = values.question_text(values.pick(variables, key, "input_key", ID_KEYS))
         return [
             {
-                self._input_key: case.record.input.translate(escapes),
-                self._output_key: _answer(case).translate(escapes),
+                self._input_key: question.translate(escapes),
+                self._output_key: answer.translate(escapes),
             }
-            for case in self._recall(query, _ids(variables))
+            for question, answer in self._recall(query, variables)
         ]
 
-    def _recall(self, query: str, ids: Mapping[str, Any]) -> list[Recalled]:
-        policy = self._policy
+    def _recall(self, query: str, variables: Mapping[str, Any]) -> list[tuple[str, str]]:
+        policy, ids = self._policy, _ids(variables)
+        wanted = per_call.value("filter", policy.filter, inputs=variables)
         if view := policy.view(ids):
             with policy.guarded("recall"), tracing.retriever_run(view, query) as found:
                 found += view.recall_cases(
                     query,
                     k=policy.k,
                     min_confidence=policy.min_confidence,
+                    filter=wanted,
                     session_id=ids.get("session_id"),
                 )
-                return found
+                examples = [(case.record.input, _answer(case)) for case in found]
+                if self._gives_rules and (text := access.rules_text(view, query, wanted)):
+                    return [(text, _AGREEMENT), *examples]
+                return examples
         return []
 
 

@@ -13,8 +13,9 @@ from langchain_memento.arguments.defaults import (
     DEFAULT_MIN_CONFIDENCE,
 )
 from langchain_memento.errors import InvalidValueError, NotFoundError
-from langchain_memento.integrations.calls import access, identity
+from langchain_memento.integrations.calls import access, identity, per_call
 from langchain_memento.integrations.calls.call import OnError, Policy
+from langchain_memento.integrations.calls.per_call import PerCall
 from langchain_memento.language import cut
 from langchain_memento.memento import Memento
 from langchain_memento.results import Context
@@ -31,18 +32,31 @@ def memento_tools(
     k: int = DEFAULT_K,
     min_confidence: float = DEFAULT_MIN_CONFIDENCE,
     max_tokens: int = DEFAULT_MAX_TOKENS,
+    metadata: PerCall = None,
+    filter: PerCall = None,
 ) -> list[BaseTool]:
     """The tools `search_memory`, `remember` and `forget`, in that order.
 
-    `user_id` comes from the runtime context or `configurable`, never from the model.
+    `user_id` comes from the runtime context or `configurable`, never from the model. `metadata`
+    is stored with each fact, and `filter` limits each search. Each is a dict, or a function of the
+    call's config.
     """
-    policy = Policy(memento, require_user, on_error, k, min_confidence, max_tokens)
+    policy = Policy(
+        memento,
+        require_user,
+        on_error,
+        k,
+        min_confidence,
+        max_tokens,
+        metadata=metadata,
+        filter=filter,
+    )
 
     def search_memory(query: str) -> str:
         """Search what is known about this user: facts, past conversations and good answers."""
         _check(checks.text, "query", query)
-        view = policy.view(identity.ids_in())
-        if view and (context := policy.context(view, query, None, None)):
+        view, wanted = policy.view(identity.ids_in()), per_call.value("filter", filter)
+        if view and (context := policy.context(view, query, None, wanted, None)):
             return _listing(view, context)
         raise ToolException(_UNAVAILABLE)
 
@@ -55,9 +69,10 @@ def memento_tools(
         """
         _check(checks.name, "key", key)
         _check(checks.text, "value", value)
+        stored = per_call.value("metadata", metadata)
         if view := policy.view(identity.ids_in()):
             with policy.guarded("remembering"):
-                view.remember(key, value)
+                view.remember(key, value, metadata=stored or None)
                 return "Remembered."
         raise ToolException(_UNAVAILABLE)
 

@@ -3,12 +3,15 @@
 No other file in `integrations/`, `service/` or `cli/` may use a private name of `Memento`.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 from langchain_core.messages import BaseMessage
 
 from langchain_memento.items.collection import Collection
 from langchain_memento.memento import Memento
 from langchain_memento.models.embeddings import Embedder
-from langchain_memento.recall import prompt
+from langchain_memento.recall import prompt, query, rules
 from langchain_memento.results import Context, Recalled
 from langchain_memento.store import removal
 
@@ -34,6 +37,13 @@ def window(view: Memento, session: str, max_tokens: int) -> list[BaseMessage]:
 def case_text(view: Memento, case: Recalled) -> str:
     """Returns the case as it would stand in a prompt."""
     return prompt.case_entry(view._layout.wording, case)
+
+
+def rules_text(view: Memento, question: str, filter: Mapping[str, Any]) -> str:
+    """Returns the standing rules that pass the filter, as they would stand in a prompt."""
+    asked = query.prepare(view._engine, view.scope, question, None, filter)
+    texts = [rule.note["text"] for rule in rules.ranked(view._engine, asked)]
+    return prompt.rules_block(view._layout.wording, texts)
 
 
 def without_footer(view: Memento, context: Context) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import json
 import logging
 import uuid
 from collections.abc import Awaitable, Callable, Iterator, Mapping
@@ -18,8 +19,9 @@ from langchain_memento.arguments.defaults import (
     DEFAULT_MIN_CONFIDENCE,
 )
 from langchain_memento.errors import ErasedError, InvalidTypeError, NotFoundError
-from langchain_memento.integrations.calls import access, endings, identity, tracing
-from langchain_memento.integrations.calls.held import HeldContexts
+from langchain_memento.integrations.calls import access, endings, identity, per_call, tracing
+from langchain_memento.integrations.calls.held import HeldContexts, Key
+from langchain_memento.integrations.calls.per_call import PerCall
 from langchain_memento.memento import Memento
 from langchain_memento.results import Context, Receipt
 
@@ -61,6 +63,8 @@ class Policy:
     min_confidence: float = DEFAULT_MIN_CONFIDENCE
     max_tokens: int = DEFAULT_MAX_TOKENS
     judge: Judge | None = None
+    metadata: PerCall = None
+    filter: PerCall = None
     held: HeldContexts = field(default_factory=HeldContexts, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -73,6 +77,8 @@ class Policy:
         checks.count("k", self.k)
         checks.share("min_confidence", self.min_confidence)
         checks.count("max_tokens", self.max_tokens)
+        per_call.check("metadata", self.metadata)
+        per_call.check("filter", self.filter)
 
     @contextmanager
     def guarded(self, doing: str) -> Iterator[None]:
@@ -96,7 +102,12 @@ class Policy:
         return None
 
     def context(
-        self, view: Memento, question: str, session: str | None, config: RunnableConfig | None
+        self,
+        view: Memento,
+        question: str,
+        session: str | None,
+        filter: Mapping[str, Any],
+        config: RunnableConfig | None,
     ) -> Context | None:
         """What the prompt should get, or `None` if memory failed."""
         with self.guarded("recall"), tracing.retriever_run(view, question, config) as found:
@@ -106,20 +117,25 @@ class Policy:
                 k=self.k,
                 min_confidence=self.min_confidence,
                 max_tokens=self.max_tokens,
+                filter=filter,
             )
             found += [*context.cases, *context.notes, *context.turns]
             return context
         return None
 
-    def claim(self, ids: Mapping[str, Any]) -> "Call":
-        """Settles whose call this is, and refuses a wrong one."""
+    def claim(
+        self, ids: Mapping[str, Any], config: RunnableConfig | None = None, inputs: object = None
+    ) -> "Call":
+        """Settles whose call this is, with its metadata and filter, and refuses a wrong one."""
         given, session, view = ids.get("case_id"), identity.session_of(ids), self.view(ids)
         case_id = uuid.uuid4().hex if given is None else checks.name("case_id", given)
+        metadata = per_call.value("metadata", self.metadata, config, inputs)
+        filter = per_call.value("filter", self.filter, config, inputs)
         with self.guarded("recall"):
             if view and given is not None:
                 identity.refuse_taken(view, case_id)
-            return Call(self, view, session, case_id)
-        return Call(self, None, session, case_id)
+            return Call(self, view, session, case_id, metadata, filter)
+        return Call(self, None, session, case_id, metadata, filter)
 
 
 @dataclass(frozen=True)
@@ -130,6 +146,8 @@ class Call:
     view: Memento | None
     session_id: str
     case_id: str
+    metadata: dict[str, Any]
+    filter: dict[str, Any]
     question: str = ""
     context: Context = NOTHING
     receipt: Receipt | None = None
@@ -138,21 +156,23 @@ class Call:
         if question is None:
             return replace(self, view=None)
         view, session = self.view, self.session_id
-        if view and (context := self.policy.context(view, question, session, config)):
+        if view and (context := self.policy.context(view, question, session, self.filter, config)):
             return replace(self, question=question, context=context, receipt=context.receipt)
         return replace(self, view=None)
 
     def hold(self, run: str) -> None:
         """Keeps what was recalled for the run's next model call."""
         if self.view:
-            key = (self.view.scope, self.session_id, self.question, run)
-            self.policy.held.keep(key, self.context)
+            self.policy.held.keep(self._key(self.view, self.question, run), self.context)
 
     def release(self, question: str, run: str) -> Context | None:
         """Returns what `hold` kept, and stops keeping it."""
         if self.view is None:
             return None
-        return self.policy.held.take((self.view.scope, self.session_id, question, run))
+        return self.policy.held.take(self._key(self.view, question, run))
+
+    def _key(self, view: Memento, question: str, run: str) -> Key:
+        return view.scope, self.session_id, json.dumps(self.filter, sort_keys=True), question, run
 
     def resumed(self, question: str, run: str, config: RunnableConfig | None = None) -> "Call":
         """Reuses what the run was shown before, unless some of that has been removed since."""
@@ -186,7 +206,7 @@ class Call:
         if not reply.text.strip():
             logger.info("case %s was not recorded: the answer holds no text", self.case_id)
             return False
-        answer, metadata = endings.marked(reply.text, reply.unfinished)
+        answer, ending = endings.marked(reply.text, reply.unfinished)
         with self.policy.guarded("recording"):
             try:
                 self.view.record(
@@ -194,7 +214,7 @@ class Call:
                     answer,
                     session_id=self.session_id,
                     steps=reply.steps,
-                    metadata=metadata,
+                    metadata=self.metadata | (ending or {}),
                     context=self.receipt,
                     id=self.case_id,
                 )

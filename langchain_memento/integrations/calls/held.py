@@ -9,7 +9,8 @@ from collections import OrderedDict
 
 from langchain_memento.results import Context, Scope
 
-Key = tuple[Scope, str, str, str]  # the view, the session, the question, and a name for the run
+# The view, the session, the filter as JSON, the question, and a name for the run.
+Key = tuple[Scope, str, str, str, str]
 
 _MOST_RUNS = 1024  # a run that fails or is abandoned is never released
 

@@ -20,10 +20,14 @@ class RefusedError(InvalidValueError):
     """A mistake in the calling program, which `on_error="log"` does not hide."""
 
 
+def runtime_context(configurable: Mapping[str, Any]) -> Any:
+    return getattr(configurable.get(_RUNTIME), "context", None)
+
+
 def ids_in(config: RunnableConfig | None = None) -> dict[str, Any]:
     """The ids in `configurable` and in a graph's runtime context. A thread is a session."""
     configurable = ensure_config(config)["configurable"]
-    context = getattr(configurable.get(_RUNTIME), "context", None)
+    context = runtime_context(configurable)
     thread = configurable.get("thread_id")
     ids = {} if thread is None else {"session_id": str(thread)}
     for key in ID_KEYS:
