@@ -18,6 +18,7 @@ from langchain_memento.cli.commands import (
     evaluate,
     show,
     stress,
+    team,
     transfer,
     upkeep,
 )
@@ -41,6 +42,7 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
     },
     "Fix": {
         "feedback": edit.feedback,
+        "unrate": edit.unrate,
         "forget": edit.forget,
         "erase": edit.erase,
         "flush": upkeep.flush,
@@ -59,6 +61,13 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "dashboard": audit.dashboard,
     },
 }
+TEAM_COMMANDS: list[Callable[..., None]] = [
+    team.configure,
+    team.queue,
+    team.approve,
+    team.dismiss,
+    team.impact,
+]
 
 
 def build() -> typer.Typer:
@@ -73,6 +82,10 @@ def build() -> typer.Typer:
     for panel, commands in COMMANDS.items():
         for name, command in commands.items():
             app.command(name, rich_help_panel=panel)(with_groups(command))
+    teams = typer.Typer(help="Let one user's feedback help all the others.", no_args_is_help=True)
+    for command in TEAM_COMMANDS:
+        teams.command(command.__name__)(with_groups(command))
+    app.add_typer(teams, name="team", rich_help_panel="Share")
     return app
 
 

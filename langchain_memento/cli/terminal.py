@@ -28,6 +28,9 @@ _IN_A_SHELL = {
     "skip_unreadable=True": "--skip-unreadable",
     "Memento.reembed(location, embeddings)": "`memento reembed --embeddings NAME`",
     "shared.forget": "`memento forget --shared`",
+    "pass answer=": "give --answer",
+    "pass question=": "give --question",
+    "with after=": "with --after",
 }
 _keys: set[str] = set()
 

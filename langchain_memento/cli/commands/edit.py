@@ -1,17 +1,18 @@
 """Commands that rate, remove and re-embed."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
 from langchain_memento.cli import models, terminal
 from langchain_memento.cli.options import Common
 from langchain_memento.errors import InvalidValueError
-from langchain_memento.memento import Memento
+from langchain_memento.memento import Memento, Source
 from langchain_memento.models.embeddings import DEFAULT_MODEL
 from langchain_memento.readers import rewards
 
 Id = Annotated[str, typer.Argument(help="As `search` and `chat` print it.")]
+Rater = Annotated[str, typer.Option(help="staff, person or judge. Each outranks the next.")]
 
 
 def feedback(
@@ -22,16 +23,28 @@ def feedback(
     ] = None,
     correction: Annotated[str | None, typer.Option(help="A good answer.")] = None,
     note: Annotated[str | None, typer.Option(help="Why, for lessons to draw on.")] = None,
+    source: Rater = "person",
 ) -> None:
     """Rate a case's answer, or correct it."""
     if reward is None and correction is None:
         raise typer.BadParameter("give a reward (good, bad, or from 0 to 1) or a --correction")
     value = 0.0 if reward is None else rewards.parse(reward)
     with common.open() as memory:
-        memory.feedback(id, value, correction=correction, note=note)
+        memory.feedback(id, value, correction=correction, note=note, source=cast(Source, source))
         case = memory.get(id)
     corrected = ", with a correction" if correction else ""
     common.report(case, f"Rated {id} {value:g}{corrected}.")
+    if case.rated_by != source:
+        terminal.note(f"The rating is kept, but the one from --source {case.rated_by} stands.")
+
+
+def unrate(common: Common, id: Id, source: Rater = "person") -> None:
+    """Take back one source's rating of a case, with its correction and note."""
+    with common.open() as memory:
+        memory.unrate(id, source=cast(Source, source))
+    common.report(
+        {"unrated": id, "source": source}, f"{id} now has no rating from --source {source}."
+    )
 
 
 def forget(common: Common, id: Id) -> None:

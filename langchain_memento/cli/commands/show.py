@@ -30,7 +30,9 @@ Filter = Annotated[
 def search(
     common: Common,
     query: Query,
-    kind: Annotated[str | None, typer.Option(help="Only this kind: case, turn, fact…")] = None,
+    kind: Annotated[
+        str | None, typer.Option(help="Only this kind: case, turn, fact, rule…")
+    ] = None,
     k: Annotated[int, typer.Option("--k", "-k", min=1, help="The most of each kind.")] = 5,
     min_confidence: Confidence = DEFAULT_MIN_CONFIDENCE,
     filter: Filter = None,
@@ -43,6 +45,9 @@ def search(
             found += memory.recall_cases(query, k=k, min_confidence=min_confidence, filter=wanted)
         if kind not in ("case", "turn"):
             found += memory.recall(query, kind=kind, k=k, filter=wanted)
+        if kind == "rule":  # a rule has no score, since it holds for every question
+            shown = memory.context(query, session_id=None, k=0, filter=wanted)
+            found += [Recalled(rule, 0.0, {}) for rule in shown.rules]
         if kind in (None, "turn"):
             found += memory.recall_turns(query, k=k, filter=wanted)
     common.report(found, *[entry(one.record, one) for one in found] or ["Nothing fits."])
@@ -128,16 +133,20 @@ def entry(record: Record, recalled: Recalled | None = None) -> str:
     head = [f"{kind} {record.id}", f"{record.at:%Y-%m-%d}"]
     if recalled and recalled.confidence is not None:
         head.append(f"confidence {recalled.confidence:.2f}")
-    elif recalled:
+    elif recalled and recalled.parts:
         head.append(f"score {recalled.score:.2f}")
     if record.case_id:
         head.append(f"of case {record.case_id}")
     if record.reward is not None and not recalled:
         head.append(f"rated {record.reward:g}")
+    if record.rated_by == "staff":
+        head.append("rated by staff")
     if record.kind == "case":
         answer = (recalled and recalled.answer) or record.correction or record.output
         label = "A (corrected)" if record.correction else "A"
         body = [f"Q: {record.input}", f"{label}: {answer}"]
+    elif record.kind == "rule" and record.key:
+        body = [f"{record.key}: {record.text}"]
     else:
         body = [f"{record.speaker}: {record.text}" if record.speaker else record.text]
     if recalled and recalled.why:
@@ -146,9 +155,13 @@ def entry(record: Record, recalled: Recalled | None = None) -> str:
 
 
 def parsed_filter(filter: str | None) -> Any:
+    return parsed_object("--filter", filter)
+
+
+def parsed_object(option: str, text: str | None) -> Any:
     try:
-        return None if filter is None else json.loads(filter)
+        return None if text is None else json.loads(text)
     except (ValueError, RecursionError) as error:
         raise typer.BadParameter(
-            f'--filter must be JSON, such as {{"team": "cards"}}: {error}'
+            f'{option} must be JSON, such as {{"team": "cards"}}: {error}'
         ) from error

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 from langchain_core.embeddings import Embeddings
@@ -20,7 +20,7 @@ from langchain_memento.integrations.importing import loader
 from langchain_memento.integrations.importing.functions import flattened
 from langchain_memento.integrations.importing.loader import Imported, Loader, Settings
 from langchain_memento.language import brief, counted
-from langchain_memento.memento import Memento
+from langchain_memento.memento import Memento, Source
 from langchain_memento.readers import files, shapes
 from langchain_memento.transfer import jsonl
 
@@ -46,14 +46,21 @@ def import_(
     name: Annotated[str | None, _faq(help="The FAQ's name. By default, the file's.")] = None,
     sync: Annotated[bool, _faq("--sync", help="Remove the rows that left the file.")] = False,
     overwrite: Annotated[bool, _faq("--overwrite", help="Let it overrule corrections.")] = False,
+    source: Annotated[
+        str, typer.Option(help="Who rated its answers: staff, person or judge.")
+    ] = "person",
 ) -> None:
     """Add an FAQ, rated answers, traces, chats or an export. A file with a bad row adds nothing."""
     if files.begins(file, _EXPORT):
         if sync or overwrite:
             raise InvalidValueError("--sync and --overwrite are for an FAQ; an export only adds")
+        if source != "person":
+            raise InvalidValueError("--source is not for an export, whose ratings keep their own")
         _import_export(common, file, dry_run)
         return
-    settings = Settings(file.name if name is None else name, sync, overwrite, dry_run)
+    settings = Settings(
+        file.name if name is None else name, sync, overwrite, dry_run, cast(Source, source)
+    )
     by_user = common.user is None and not common.shared
     with ExitStack() as stack:
         with terminal.progress("Checking", None) as advance:

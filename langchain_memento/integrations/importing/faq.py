@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_memento.language import canonical
-from langchain_memento.memento import Memento
+from langchain_memento.memento import Memento, Source
 from langchain_memento.readers.reading import Reading
 from langchain_memento.results import Record
 
@@ -66,14 +66,14 @@ def changes(
     return found
 
 
-def enforce(view: Memento, found: Changes) -> None:
+def enforce(view: Memento, found: Changes, source: Source) -> None:
     """Makes a new answer a correction where earlier cases would still outvote it."""
     for rows in found.edits:
         best = view.suggest(
             rows[0]["input"], min_confidence=0, filter=rows[0].get("metadata")
         ).answer
         if best is not None and all(canonical(best) != canonical(row["output"]) for row in rows):
-            view.feedback(rows[0]["id"], 1, correction=rows[0]["output"])
+            view.feedback(rows[0]["id"], 1, correction=rows[0]["output"], source=source)
 
 
 def _held(

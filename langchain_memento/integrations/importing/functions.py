@@ -9,7 +9,7 @@ from typing import Any
 from langchain_memento.arguments import checks
 from langchain_memento.errors import InvalidTypeError
 from langchain_memento.integrations.importing.loader import Imported, Loader, Settings
-from langchain_memento.memento import Memento
+from langchain_memento.memento import Memento, Source
 from langchain_memento.readers import shapes
 from langchain_memento.readers.format import Format
 from langchain_memento.readers.reading import Reading
@@ -25,6 +25,7 @@ def import_file(
     sync: bool = False,
     overwrite: bool = False,
     dry_run: bool = False,
+    source: Source = "person",
     **options: Any,
 ) -> Imported:
     """Add a file's cases, chats or rated traces. A file with a bad row adds nothing.
@@ -35,7 +36,7 @@ def import_file(
     if not isinstance(memory, Memento):
         raise InvalidTypeError(f"memory must be a Memento, got {type(memory).__name__}")
     file, scope = _path(path), memory.scope
-    settings = Settings(file.name if name is None else name, sync, overwrite, dry_run)
+    settings = Settings(file.name if name is None else name, sync, overwrite, dry_run, source)
     with shapes.read(file, _format(options), by_user=not (scope.user or scope.shared)) as reading:
         return Loader(memory, reading, settings).load()
 

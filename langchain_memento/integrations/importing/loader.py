@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 
 from langchain_memento.arguments import checks
@@ -9,7 +10,7 @@ from langchain_memento.errors import InvalidValueError
 from langchain_memento.integrations.calls import access
 from langchain_memento.integrations.importing import faq
 from langchain_memento.language import brief, counted
-from langchain_memento.memento import Memento
+from langchain_memento.memento import Memento, Source
 from langchain_memento.readers.reading import Entry, Reading
 from langchain_memento.results import Record
 
@@ -20,24 +21,30 @@ _EXAMPLES = 5
 
 @dataclass(frozen=True)
 class Settings:
-    """`name` is that of an FAQ. `sync` and `overwrite` say how far its edits reach."""
+    """`name` is that of an FAQ. `sync` and `overwrite` say how far its edits reach.
+
+    `source` is who the file's ratings count as. A trace's score from a model stays a judge's.
+    """
 
     name: str
     sync: bool = False
     overwrite: bool = False
     dry_run: bool = False
+    source: Source = "person"
 
     def __post_init__(self) -> None:
         checks.name("the name", self.name)
+        checks.source(self.source)
 
 
 @dataclass
 class Imported:
     """What an import did, or in a dry run would do. `notes` are sentences to show the user.
 
-    `imported` counts the new records, and `skipped` those that were there. `rated` counts traces
-    that were there and gained a rating. Of an FAQ's earlier rows, some are `replaced` by a new
-    answer and some `removed`. `conflicts` are the ids of corrected cases that it disagrees with.
+    `imported` counts the new records, and `skipped` those that were there. `rated` counts cases
+    that were there and gained a rating, or a higher source. Of an FAQ's earlier rows, some are
+    `replaced` by a new answer and some `removed`. `conflicts` are the ids of corrected cases that
+    it disagrees with.
     """
 
     kind: str
@@ -60,6 +67,10 @@ def check(reading: Reading, settings: Settings) -> None:
             "--sync and --overwrite are for an FAQ, which has questions and answers but no"
             " ratings or corrections; any other file only adds"
         )
+    if settings.source != "person" and reading.kind == "turn":
+        raise InvalidValueError(
+            "--source says who rated a file's answers, and a chat has no ratings"
+        )
 
 
 class Loader:
@@ -79,7 +90,7 @@ class Loader:
         self._result = Imported(kind, reading.shape, reading.columns, settings.dry_run)
         self._corrected: list[Record] = []
         self._rivals: list[Record] = []
-        self._left_over = self._rated_otherwise = 0
+        self._left_over = self._rated_otherwise = self._lowered = 0
 
     def load(self) -> Imported:
         users = self._reading.users()
@@ -90,7 +101,7 @@ class Loader:
             if self._reading.is_faq:
                 self._load_faq(view, user)
             elif self._reading.kind == "trace":
-                self._load_traces(view, self._reading.of(user))
+                self._load_traces(view, map(self._sourced, self._reading.of(user)))
             else:
                 self._add(view, self._reading.of(user))
         self._result.conflicts = [record.id for record in self._corrected]
@@ -98,14 +109,38 @@ class Loader:
         return self._result
 
     def _add(self, view: Memento, entries: Iterable[Entry]) -> None:
-        add = view.add_turns if self._reading.kind == "turn" else view.add_cases
+        source = self._settings.source
+        add = (
+            view.add_turns
+            if self._reading.kind == "turn"
+            else partial(view.add_cases, source=source)
+        )
         for batch in _batches(entries, _BATCH):
             new = [one.fields for one in batch if not access.has_record(view, one.fields["id"])]
-            if new and not self._settings.dry_run:
-                add(new)
+            raised = self._to_raise(view, batch)
+            if not self._settings.dry_run:
+                for case in raised:
+                    view.feedback(
+                        case.id, case.reward or 0, correction=case.correction, source=source
+                    )
+                if new:
+                    add(new)
             self._result.imported += len(new)
-            self._result.skipped += len(batch) - len(new)
+            self._result.rated += len(raised)
+            self._result.skipped += len(batch) - len(new) - len(raised)
             self._advance(len(batch))
+
+    def _to_raise(self, view: Memento, batch: Sequence[Entry]) -> list[Record]:
+        """Returns the stored rows that staff now vouch for: those still rated as the file says."""
+        if self._settings.source != "staff":
+            return []
+        rows = (one.fields for one in batch if access.has_record(view, one.fields["id"]))
+        return [
+            case
+            for row in rows
+            if (case := view.get(row["id"])).rated_by != "staff"
+            and (case.reward, case.correction) == (row["reward"], row.get("correction"))
+        ]
 
     def _load_faq(self, view: Memento, user: str | None) -> None:
         """New answers go in before old ones go out, so an interruption loses no answer."""
@@ -126,7 +161,9 @@ class Loader:
             for record in (*changes.replaced, *removed):
                 if access.has_record(view, record.id):
                     view.forget(record.id)
-            faq.enforce(view, changes)
+            faq.enforce(view, changes, settings.source)
+        if settings.source != "staff":
+            self._lowered += sum(one.rated_by == "staff" for one in changes.replaced)
         self._result.replaced += len(changes.replaced)
         self._result.removed += len(removed)
         self._left_over += len(changes.gone) - len(removed)
@@ -136,6 +173,11 @@ class Loader:
     def _named(self, entry: Entry) -> Entry:
         metadata = entry.fields.get("metadata", {}) | {faq.NAME_KEY: self._settings.name}
         return entry._replace(fields=entry.fields | {"metadata": metadata})
+
+    def _sourced(self, entry: Entry) -> Entry:
+        if entry.rating is None or entry.rating["source"] == "judge":
+            return entry
+        return entry._replace(rating=entry.rating | {"source": self._settings.source})
 
     def _load_traces(self, view: Memento, entries: Iterable[Entry]) -> None:
         for batch in _batches(entries, _TRACES_IN_A_BATCH):
@@ -159,10 +201,10 @@ class Loader:
             return False
         if case.reward is None:
             return True
-        if rating["source"] == "judge" and case.rated_by != "judge":
+        offered, standing = map(checks.SOURCES.index, (rating["source"], case.rated_by))
+        if offered < standing:
             return False
-        outranks = case.rated_by == "judge" and rating["source"] != "judge"
-        if outranks or (rating["correction"] and not case.correction):
+        if offered > standing or (rating["correction"] and not case.correction):
             return True
         if (case.reward, case.correction) != (rating["reward"], rating["correction"]):
             self._rated_otherwise += 1
@@ -190,6 +232,11 @@ class Loader:
             yield (
                 f"The file no longer has {counted(self._left_over, 'row')} imported as {name};"
                 " --sync removes such rows."
+            )
+        if self._lowered:
+            yield (
+                f"The file replaces {counted(self._lowered, 'staff answer')} with one that users"
+                " can override; import it with --source staff to prevent that."
             )
         if self._rated_otherwise:
             yield f"Kept memory's own rating of {counted(self._rated_otherwise, 'trace')}."
