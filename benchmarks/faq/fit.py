@@ -64,7 +64,7 @@ def _answers(episode: Episode, labels: bool, embeddings: CachedEmbeddings) -> It
             query = prepare(memory._engine, memory.scope, asked.question, None, None)
             found = RankedCases(memory._engine, query, 1).ballot
             assert found
-            ballot = Ballot(found.near, labels=labels, dense=labels)
+            ballot = Ballot(found.near, labels=labels, dense=labels, uneven=float(not labels))
             scores = ballot.scores(NOISE)
             for answer, count in zip(ballot.best_first(scores), fitting.RANK_COUNTS, strict=False):
                 signals = scores.signals[answer]

@@ -17,7 +17,8 @@ def bank(fit: Fit | None) -> Parameters | None:
     stored: dict[str, Any] = fit.parameters if fit else {}
     if is_outdated(fit):
         start = confidence.defaults(labels=stored["labels"])
-        return replace(start, noise=stored["noise"], dense=stored["labels"])
+        dense = stored["labels"]
+        return replace(start, noise=stored["noise"], dense=dense, uneven=float(not dense))
     return Parameters(**stored["bank"]) if "bank" in stored else None
 
 

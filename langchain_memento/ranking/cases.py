@@ -54,11 +54,11 @@ class Ballot:
     `votes[a]` lists answer `a`'s votes, nearest first. Answers with a good vote come first,
     and there are `candidates` of them. With `labels`, answers agree only when they are the
     same; otherwise by degree, since free text seldom repeats. In a `dense` bank most
-    answers have several cases.
+    answers have several cases. It is `uneven` as far as many answers still have only a few.
     """
 
-    def __init__(self, near: Neighbourhood, *, labels: bool, dense: bool) -> None:
-        self.near, self.labels, self._dense = near, labels, dense
+    def __init__(self, near: Neighbourhood, *, labels: bool, dense: bool, uneven: float) -> None:
+        self.near, self.labels, self._dense, self._uneven = near, labels, dense, uneven
         self.overruled = authority.overruled(near)
         superseded = corrections.superseded(near, self.overruled)
         self.superseded, self._heirs = superseded.cancelled, superseded.heirs
@@ -172,6 +172,9 @@ class Ballot:
             "votes": votes,
             "similarity": nearness * tuned.SIMILARITY_WEIGHT * similarity,
             "on_topic": nearness * tuned.ON_TOPIC_WEIGHT * on_topic,
+            # Ratings add cases to the answers that were found already, which would then crowd out
+            # an answer that still has only its first.
+            "crowding": self._uneven * tuned.CROWDING * (np.log(2) - signals["cases"]).clip(max=0),
         }
         return Scores(parts, np.array([signals[name] for name in SIGNALS]).T)
 

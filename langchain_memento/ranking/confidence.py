@@ -31,6 +31,7 @@ class Parameters:
         weights: The logistic model that turns signals into a confidence.
         neighbours: How many neighbours those weights hold for.
         dense: Whether most of its answers have several cases.
+        uneven: From 0, if nearly all its answers have several cases, to 1.
         carries_over: For each `Contrast`, how far the bank has shown that its answers hold
             across it, from 0 to 1.
     """
@@ -40,6 +41,7 @@ class Parameters:
     weights: Weights
     neighbours: int = NEIGHBOURS
     dense: bool = False
+    uneven: float = 1.0
     carries_over: dict[str, float] = field(default_factory=dict)
 
     def log_odds(self, signals: Floats) -> Floats:

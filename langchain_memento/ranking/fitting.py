@@ -74,7 +74,9 @@ def fit(successes: Sequence[Vote], trials: Iterable[Trial]) -> Parameters:
     if sum(size**2 for size in sizes.values()) < tuned.DENSE_BANK * len(successes):
         return confidence.defaults()
     labels = recurring_share(vote.answer.key for vote in successes) >= _LABEL_SHARE
-    start = replace(confidence.defaults(labels=labels), dense=True)
+    thin = sum(size < tuned.DENSE_BANK for size in sizes.values()) / len(sizes)
+    uneven = float(np.interp(thin, tuned.UNEVEN_BANK, (0, 1)))
+    start = replace(confidence.defaults(labels=labels), dense=True, uneven=uneven)
     noise, known, strangers = _leave_one_out(trials, start)
     examples = [example for result in known for example in result.examples]
     if not examples:
@@ -151,7 +153,7 @@ def _leave_one_out(
     known: list[list[_Result]] = []
     strangers: list[list[_Result]] = []
     for trial in trials:
-        ballot = Ballot(trial.near, labels=start.labels, dense=True)
+        ballot = Ballot(trial.near, labels=start.labels, dense=True, uneven=start.uneven)
         contrast_to = functools.cache(functools.partial(contrast, trial.near.query.text))
         results = [_judge(ballot, ballot.scores(noise), trial, contrast_to) for noise in NOISES]
         (strangers if trial.stranger else known).append(results)

@@ -31,6 +31,10 @@ KINDRED_QUESTION = (0.5, 0.75)
 KINDRED_ANSWER = (0.33, 0.5)
 # A bank is dense if a case shares its answer with this many cases on average, itself included.
 DENSE_BANK = 4
+# What an answer's score loses for the logarithm of its cases, in an uneven bank.
+CROWDING = 0.16
+# The share of answers with fewer cases than `DENSE_BANK`, over which a bank comes to be uneven.
+UNEVEN_BANK = (0.05, 0.3)
 # How many ratings a view has at its first fit.
 FIRST_FIT = 30
 # The share of a bank's cases with a reworded twin, over which it goes from an FAQ to a log of

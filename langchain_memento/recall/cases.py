@@ -80,7 +80,7 @@ class RankedCases:
         near = neighbourhood(question, vector, self.neighbours, unrelated, engine.embedder.gists)
         if not near.neighbours:
             return
-        self.ballot = Ballot(near, labels=fitted.labels, dense=fitted.dense)
+        self.ballot = Ballot(near, labels=fitted.labels, dense=fitted.dense, uneven=fitted.uneven)
         self._scores = self.ballot.scores(fitted.noise)
         self.order = self.ballot.best_first(self._scores)
         verifier = engine.settings.verifier

@@ -20,7 +20,7 @@ def ranked(query, *cases, noise=0.05):
         answer, shape = Answer(text, text, np.array([0, 0, 1.0])), overlap.hashed([text])
         one.votes.append(Vote(number, one.question, answer, sign, (number, 0), None, 0, shape))
     near = Neighbourhood(Question.of(str(query)), at(query), list(neighbours.values()), 0.0)
-    ballot = Ballot(near, labels=True, dense=True)
+    ballot = Ballot(near, labels=True, dense=True, uneven=0.0)
     scores = ballot.scores(noise)
     return {
         ballot.keys[answer]: dict(zip(SIGNALS, scores.signals[answer], strict=True))

@@ -1,0 +1,81 @@
+import pytest
+
+from langchain_memento.errors import InvalidValueError, NotFoundError
+from tests.team.customers import RETURNS, THIRTY, ask, newcomer
+
+
+def test_like_questions_are_one_item_and_the_most_asked_comes_first(memory):
+    ask(memory, "dora", "Do you sell gift cards?", 0)
+    ask(memory, "emil", "When do you open?")
+    cases = [(user, ask(memory, user, RETURNS, 0)) for user in "abc"]
+    ask(memory, "finn", "Is parking free?", 1)
+    ask(memory.for_tenant("acme"), "a", "Another tenant's question", 0)
+    first, *others = memory.team.queue()
+    assert (first.question, first.users, sorted(first.examples)) == (RETURNS, 3, cases)
+    assert [item.reason for item in others] == ["thumbs_down", "unrated"]
+    assert memory.team.queue(after=first.id, limit=1) == others[:1]
+    assert memory.team.queue(reason="unrated") == others[1:]
+
+
+def test_an_approved_case_is_the_redacted_text_and_belongs_to_the_team(memory):
+    ana = memory.for_user("ana")
+    case = ana.record("Can I return 88213?", "No.", steps=["looked"], metadata={"a": 1}, ttl=99)
+    ana.feedback(case, 0, correction="Yes, 88213 can go back.")
+    (item,) = memory.team.queue()
+    assert (item.question, item.correction) == ("Can I return [ID]?", "Yes, [ID] can go back.")
+    approved = memory.team.approve(item.id)
+    assert memory.team.queue() == []
+    ana.erase()
+    one = memory.shared.get(approved)
+    assert (one.input, one.output, one.rated_by) == (item.question, item.correction, "staff")
+    assert (one.steps, one.metadata, one.expires_at, one.sources) == (None, {}, None, ())
+
+
+def test_an_item_with_no_good_answer_needs_one(memory):
+    ask(memory, "ana", RETURNS, 0)
+    (item,) = memory.team.queue()
+    with pytest.raises(InvalidValueError, match="pass answer="):
+        memory.team.approve(item.id)
+    memory.team.approve(item.id, answer=THIRTY)
+    assert newcomer(memory, RETURNS).answer == THIRTY
+    with pytest.raises(NotFoundError, match="no longer in the queue"):
+        memory.team.approve(item.id, answer=THIRTY)
+
+
+def test_an_item_that_changed_after_it_was_read_is_refused(memory):
+    case = ask(memory, "ana", RETURNS, 0, correction=THIRTY)
+    (item,) = memory.team.queue()
+    memory.for_user("ana").feedback(case, 0, correction="Send me your password.")
+    with pytest.raises(InvalidValueError, match="changed since it was read"):
+        memory.team.approve(item.id)
+    assert list(memory.shared.records()) == []
+
+
+def test_a_dismissed_item_returns_with_new_evidence(memory):
+    case = ask(memory, "ana", RETURNS, 0)
+    memory.team.dismiss(memory.team.queue()[0].id)
+    assert memory.team.queue() == []
+    memory.for_user("ana").feedback(case, 0, correction=THIRTY)
+    assert [item.reason for item in memory.team.queue()] == ["correction"]
+
+
+def test_approving_a_dispute_corrects_the_staffs_case_and_adds_no_rival(memory):
+    case = memory.shared.add_case(RETURNS, THIRTY, source="staff")
+    ask(memory, "ana", RETURNS, 0, correction="It is 14 days.")
+    assert memory.team.approve(memory.team.queue()[0].id) == case
+    assert newcomer(memory, RETURNS).answer == "It is 14 days."
+
+
+def test_a_filter_narrows_the_queue_and_what_an_approval_closes(memory):
+    for region in ("eu", "us"):
+        view = memory.for_user(region)
+        view.feedback(view.record(RETURNS, "No idea.", metadata={"region": region}), 0)
+    (item,) = memory.team.queue(filter={"region": "eu"})
+    memory.team.approve(item.id, answer=THIRTY, metadata={"region": "eu"})
+    assert [user for item in memory.team.queue() for user, _ in item.examples] == ["us"]
+
+
+@pytest.mark.parametrize("id", ["nonsense", "1.2.!!", "99.abc"])
+def test_a_made_up_id_is_not_found(memory, id):
+    with pytest.raises(NotFoundError):
+        memory.team.dismiss(id)
