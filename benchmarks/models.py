@@ -87,7 +87,7 @@ def add_option(parser: argparse.ArgumentParser, default: str = LOCAL_MODEL) -> N
     )
 
 
-def load(name: str, max_tokens: int) -> BaseChatModel:
+def load(name: str, max_tokens: int, dtype: str = "float32") -> BaseChatModel:
     """Decoding is greedy, so a prompt that two methods share is answered once."""
     if name.startswith("openai:"):
         hosted = name.removeprefix("openai:")
@@ -98,7 +98,7 @@ def load(name: str, max_tokens: int) -> BaseChatModel:
 
     return _BatchingModel(
         tokenizer=AutoTokenizer.from_pretrained(name),
-        network=AutoModelForCausalLM.from_pretrained(name, dtype="float32"),
+        network=AutoModelForCausalLM.from_pretrained(name, dtype=dtype),
         max_tokens=max_tokens,
         replies={},
     )

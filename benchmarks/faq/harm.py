@@ -52,8 +52,9 @@ def _tiers(memory: Memento, questions: list[str]) -> str:
 def main() -> None:
     parser = harness.parser(__doc__)
     models.add_option(parser, MODEL)
+    parser.add_argument("--dtype", choices=["float32", "bfloat16"], default="float32")
     options = parser.parse_args()
-    items, model = look_alikes.read(options.split), models.load(options.model, 24)
+    items, model = look_alikes.read(options.split), models.load(options.model, 24, options.dtype)
     with harness.filled(
         CachedEmbeddings(options), banks.near_misses(options.split).stored
     ) as memory:

@@ -74,8 +74,9 @@ def refit_if_due(engine: Engine, scope: Scope, *, bank_only: bool = False) -> No
     if bank_due:
         fitted = Fit(state.ratings, {"bank": asdict(_fit_bank(engine, scope))})
         with engine.store.write(scope) as transaction:
-            if transaction.state(scope).epoch == state.epoch:
-                transaction.set_fit(scope, fitted)
+            if transaction.state(scope).epoch != state.epoch:
+                return  # the view was erased meanwhile
+            transaction.set_fit(scope, fitted)
     if bank_due or (traffic_due and not bank_only):
         recalibrate(engine, scope)
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from langchain_memento import language
-from langchain_memento.language import follow_ups
+from langchain_memento.language import english, follow_ups
 from langchain_memento.models.embeddings import Embedder, gist, unit
 from langchain_memento.ranking import overlap, tuned
 from langchain_memento.results import Scope
@@ -41,7 +41,7 @@ class FollowUps:
 
     @cached_property
     def _subjectless(self) -> Vectors:
-        return np.concatenate(self._embedder.gists(follow_ups.SUBJECTLESS_REQUESTS))
+        return np.concatenate(self._embedder.gists(english.SUBJECTLESS_REQUESTS))
 
     def _vagueness(self, text: str, vector: Vectors, unrelated: float) -> float:
         if len(text) >= follow_ups.LONGEST_FOLLOW_UP:

@@ -10,13 +10,6 @@ from langchain_memento.language import english
 from langchain_memento.language.comparing import name_different_things
 from langchain_memento.language.cues import is_negated
 from langchain_memento.language.splitting import ends, terms, words
-from langchain_memento.language.values import NUMBER_WORDS
-
-# Small words are not searched by, but one of these in place of another changes the question.
-DIRECTIONS = frozenset({"on", "off", "in", "out", "up", "down", "to", "from", "into", "over"})
-QUESTION_WORDS = frozenset({"when", "where", "who", "why", "how"})
-SUBJECTS = frozenset({"i", "you", "we"})
-ARTICLES = frozenset({"a", "an", "the"})
 
 _ATTACHMENT = re.compile(r"^\[attachment [0-9a-f]{16}\]$", re.MULTILINE)
 _DENIAL = re.compile(r"\b\w+n['\u2019]t\b")  # the verb in "doesn't" says nothing itself
@@ -57,7 +50,7 @@ def contrast(first: str, second: str) -> Contrast | None:
     if added and dropped and in_one_place:
         if name_different_things(first, second):
             return Contrast.VALUE
-        return Contrast.VERB if start and said[start - 1] in SUBJECTS else Contrast.THING
+        return Contrast.VERB if start and said[start - 1] in english.DOERS else Contrast.THING
     if one_term or (denies and len(added | dropped) <= 1) or name_different_things(first, second):
         return Contrast.DETAIL
     return None
@@ -75,12 +68,12 @@ def attachments(question: str) -> list[str]:
 
 
 def _content(text: str) -> set[str]:
-    said = [str(NUMBER_WORDS.get(word, word)) for word in words(_DENIAL.sub("", text))]
+    said = [str(english.NUMBER_WORDS.get(word, word)) for word in words(_DENIAL.sub("", text))]
     return set(terms(" ".join(word for word in said if word not in english.NEGATIONS)))
 
 
 def _spoken(text: str) -> list[str]:
-    return [word for word in words(text) if word not in ARTICLES]
+    return [word for word in words(text) if word not in english.ARTICLES]
 
 
 def _without_respellings(added: set[str], dropped: set[str]) -> tuple[set[str], set[str]]:
@@ -116,8 +109,13 @@ def _turn_round(new: list[str], old: list[str], denies: bool) -> bool:
     """Whether these small words, in place of each other, turn a question into another."""
     swapped = {*new, *old}
     if denies:  # "I can't reset it" asks the same as "How do I reset it?"
-        return swapped.isdisjoint(QUESTION_WORDS | SUBJECTS) and len(swapped) <= 2 * _MOST_SWAPPED
-    return len(new) == len(old) == 1 and (swapped <= DIRECTIONS or swapped <= QUESTION_WORDS)
+        return (
+            swapped.isdisjoint(english.ASKING_WORDS | english.DOERS)
+            and len(swapped) <= 2 * _MOST_SWAPPED
+        )
+    return len(new) == len(old) == 1 and (
+        swapped <= english.DIRECTIONS or swapped <= english.ASKING_WORDS
+    )
 
 
 def _have_opposites(first: list[str], second: list[str]) -> bool:

@@ -117,3 +117,28 @@ DATE_PHRASE = re.compile(
 def counted(count: int, noun: str) -> str:
     """A count with its noun, such as "1 row" or "2 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+# Small words are not searched by, but one of these in place of another changes a question.
+DIRECTIONS = _set("on off in out up down to from into over")
+ASKING_WORDS = _set("when where who why how")
+DOERS = _set("i you we")
+ARTICLES = _set("a an the")
+
+_SMALL_NUMBERS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
+    " fifteen sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+NUMBER_WORDS = {word: number for number, word in enumerate(_SMALL_NUMBERS.split())} | {
+    word: 10 * tens for tens, word in enumerate(_TENS.split(), 2)
+}
+
+# Requests with no subject of their own. A message that means much the same is a follow-up.
+SUBJECTLESS_REQUESTS = (
+    *("Tell me more.", "Can you give an example?", "Explain that in more detail."),
+    *("Make it shorter and simpler.", "Say that in other words.", "Translate that."),
+    *("Summarise that.", "What are the alternatives?", "What are the pros and cons?"),
+    *("How much does it cost?", "How long does it take?", "How does it work?"),
+    *("What are the steps?", "I do not understand.", "Why is that?", "What else?"),
+)

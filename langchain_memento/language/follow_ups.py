@@ -8,15 +8,6 @@ from langchain_memento.language.splitting import words
 
 LONGEST_FOLLOW_UP = 100  # characters
 
-# Requests with no subject of their own. A message that means much the same is a follow-up.
-SUBJECTLESS_REQUESTS = (
-    *("Tell me more.", "Can you give an example?", "Explain that in more detail."),
-    *("Make it shorter and simpler.", "Say that in other words.", "Translate that."),
-    *("Summarise that.", "What are the alternatives?", "What are the pros and cons?"),
-    *("How much does it cost?", "How long does it take?", "How does it work?"),
-    *("What are the steps?", "I do not understand.", "Why is that?", "What else?"),
-)
-
 _ACRONYM = re.compile(r"\b[A-Z]{2,}\b")
 
 

@@ -9,43 +9,7 @@ import regex
 from langchain_memento.language import english
 from langchain_memento.language.splitting import ends, fold, terms, words
 
-NUMBER_WORDS = {
-    **{
-        word: number
-        for number, word in enumerate(
-            [
-                "zero",
-                "one",
-                "two",
-                "three",
-                "four",
-                "five",
-                "six",
-                "seven",
-                "eight",
-                "nine",
-                "ten",
-                "eleven",
-                "twelve",
-                "thirteen",
-                "fourteen",
-                "fifteen",
-                "sixteen",
-                "seventeen",
-                "eighteen",
-                "nineteen",
-            ]
-        )
-    },
-    **{
-        word: 10 * tens
-        for tens, word in enumerate(
-            ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], 2
-        )
-    },
-}
-
-_SPELT = "|".join(sorted(NUMBER_WORDS, key=len, reverse=True))
+_SPELT = "|".join(sorted(english.NUMBER_WORDS, key=len, reverse=True))
 _AMOUNT = regex.compile(
     rf"""(?P<sign>\p{{Sc}})?\s?
     (?<![\w.,:])(?P<number>\d{{1,15}}(?:[.,:]\d{{1,6}}){{0,4}}|(?:{_SPELT})(?:[ -](?:{_SPELT}))?\b)
@@ -87,7 +51,7 @@ def values(answer: str) -> tuple[Value, ...]:
 def _amount(found: regex.Match[str]) -> Value | None:
     number, units = found["number"], set[str]()
     if not number[0].isdigit():
-        number = str(sum(NUMBER_WORDS[word] for word in words(number)))
+        number = str(sum(english.NUMBER_WORDS[word] for word in words(number)))
     number = _NOTHING_AFTER_THE_POINT.sub("", _GROUPS.sub("", number)).lstrip("0") or "0"
     spellings = {number}
     if symbol := found["sign"] or found["mark"]:

@@ -132,7 +132,7 @@ class ContextBuilder:
             return []
         # A long window may be cut to fit. Then what the query needs from it is quoted instead.
         texts = (language.cut(row.turn["text"], 4 * self._budget) for row in recent)
-        size = sum(map(self._layout.count_tokens, texts))
+        size = sum(map(self._layout.tokens, texts))
         hidden = {row.pk for row in recent} if size <= self._budget // 2 else set()
         hits = turns.ranked(self._engine, self._query, _TURNS_CONSIDERED, hidden)
         self._dropped |= {hit.said.row.id: "rank" if hit.related else "confidence" for hit in hits}

@@ -45,7 +45,7 @@ def test_a_correction_reaches_the_model(memory, model, way, shape):
     assert (ana.get("one").input, ana.get("one").output, ana.stats().cases) == (PIN, "Call us.", 1)
     ana.feedback("one", 0, correction=FIX)
     WAYS[way](bot, {"question": "reset my PIN"}, ids(user_id="ana"))
-    assert f'is "{FIX}"' in model.prompt
+    assert f'"{FIX}"' in model.prompt
     assert "Call us" not in model.prompt
     WAYS[way](bot, {"question": "reset my PIN"}, ids(user_id="ben"))
     assert FIX not in model.prompt

@@ -5,9 +5,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 
 from langchain_memento import Memento, MementoError
-from langchain_memento.engine import refit
-from langchain_memento.ranking import fitting
-from langchain_memento.recall.cases import parameters
+from langchain_memento.ranking import fitting, tuned
 from langchain_memento.recall.query import prepare
 from langchain_memento.results import Scope
 from langchain_memento.writing import sharing
@@ -139,7 +137,7 @@ async def test_the_async_twins_do_the_same(memory):
 
 
 def rate_many(memory):
-    for n in range(refit.FIRST_FIT):
+    for n in range(tuned.FIRST_FIT):
         memory.feedback(memory.record(f"topic{n % 3} question {n}", f"label{n % 3}"), 1)
 
 
@@ -147,8 +145,8 @@ def test_feedback_refits_in_the_background_and_the_fit_is_kept(path, toy):
     with Memento(path, embeddings=toy) as memory:
         rate_many(memory.for_user("ana"))
     with Memento(path, embeddings=toy) as memory:
-        assert parameters(prepare(memory._engine, Scope(user="ana"), "any", None, None)).labels
-        assert not parameters(prepare(memory._engine, Scope(user="ben"), "any", None, None)).labels
+        assert prepare(memory._engine, Scope(user="ana"), "any", None, None).parameters.labels
+        assert not prepare(memory._engine, Scope(user="ben"), "any", None, None).parameters.labels
 
 
 def test_a_background_failure_is_visible(memory, monkeypatch):
