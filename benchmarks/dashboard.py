@@ -1,77 +1,88 @@
-"""How long the dashboard's requests take in a view of 100,000 records."""
+"""Times the console's views for a team of 10,000 users and 100,000 cases."""
 
-import json
 import statistics
-import tempfile
 import threading
 import time
-from pathlib import Path
-from urllib.parse import urlencode
-from urllib.request import ProxyHandler, build_opener
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import httpx
 
 from benchmarks import harness
-from benchmarks.speed import systems
-from benchmarks.speed.corpus import Corpus, Lookup
+from benchmarks.team import scale
+from benchmarks.team.__main__ import banking
 from langchain_memento import Memento
 from langchain_memento.service.server import Server
 
-_REPEATS = 6
+_REPEATS = 3
+_USER = "customer-5000"
+
+Requests = list[tuple[str, dict[str, Any]]]
 
 
-def _fill(memory: Memento, corpus: Corpus, embeddings: Lookup) -> None:
-    """4,000 exchanges of three records, half of them rated, and 44,000 each of cases and turns."""
-    for n, batch in enumerate(harness.progress(corpus.batches(92_000), "filling")):
-        embeddings.expect(batch)
-        if n < 2:
-            for i, one in enumerate(batch.examples):
-                case = memory.record(one.question, one.answer, session_id=f"{n} {i // 5}")
-                if i % 2:
-                    memory.feedback(case, i % 3 > 0)
-        elif n % 2:
-            memory.add_cases({"input": e.question, "output": e.answer} for e in batch.examples)
-        else:
-            memory.add_turns(systems.turns(batch.examples, n * len(batch.examples)))
-    memory.remember("home/city", "Porto", id="city")
+def _views(memory: Memento, question: str) -> dict[str, Requests]:
+    """Returns the requests that the page makes to draw each view."""
+    user, since = {"user": _USER}, {"since": (datetime.now(UTC) - timedelta(364)).isoformat()}
+    case = next(memory.for_user(_USER).records(kind="case"))
+    setting, asked = ("setting", {**user, "id": case.id}), {**user, "query": question}
+    return {
+        "review": [("queue", {}), setting],
+        "review, for a reason that no item has": [("queue", {"reason": "correction"})],
+        "answers": [("answers", {})],
+        "answers, an empty list": [("answers", {"which": "unrated"})],
+        "answers, rated by staff": [("answers", {"which": "staff"})],
+        "answers, a text that none holds": [("answers", {"text": "zebra"})],
+        "knowledge": [("shared", {})],
+        "try a question": [("search", {"shared": True, "query": question})],
+        "preview a replacement": [("replace", {"old": "top up", "new": "add", "dry_run": True})],
+        "results": [("ratings", since), ("topics", since), ("impact", {})],
+        "customers": [("customers", {})],
+        "a conversation": [
+            ("conversations", user),
+            ("conversation", {**user, "session": "default"}),
+        ],
+        "a profile and a log": [("profile", user), ("events", user)],
+        "a diagnosis": [("diagnose", asked), ("search", asked)],
+    }
 
 
-def _milliseconds(url: str, route: str, parameters: dict[str, str]) -> float:
-    address = f"{url.replace('/?', f'/api/{route}?')}&{urlencode(parameters)}"
-    start = time.perf_counter()
-    with build_opener(ProxyHandler({})).open(address) as reply:
-        json.load(reply)
-    return 1000 * (time.perf_counter() - start)
+def _milliseconds(client: httpx.Client, requests: Requests) -> tuple[float, float]:
+    """Returns the time that passed, and the processor time that client and server took."""
+    start, busy = time.perf_counter(), time.process_time()
+    for route, given in requests:
+        is_post = route == "replace"
+        reply = client.post(route, json=given) if is_post else client.get(route, params=given)
+        reply.raise_for_status().json()
+    return 1000 * (time.perf_counter() - start), 1000 * (time.process_time() - busy)
 
 
 def main() -> None:
     options = harness.parser(__doc__).parse_args()
-    options.output.mkdir(parents=True, exist_ok=True)
-    corpus = Corpus(options.data, options.output)
-    embeddings, question = Lookup(corpus.known), corpus.asked[0].question
-    requests = {
-        "events": ("events", {}),
-        "summary": ("summary", {}),
-        "queue": ("queue", {}),
-        "search": ("search", {"query": question}),
-        "blame": ("blame", {"id": "city"}),
-        "diagnose a key": ("diagnose", {"key": "home/city"}),
-        "diagnose a question": ("diagnose", {"query": question}),
-        "diagnose a text that was not recalled": ("diagnose", {"query": question, "expected": "x"}),
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        with Memento(Path(folder, "memory.db"), embeddings=embeddings) as memory:
-            _fill(memory, corpus, embeddings)
-        with (
-            Memento(Path(folder, "memory.db"), embeddings=embeddings) as memory,
-            Server(memory, 0) as server,
-        ):
-            serving = threading.Thread(target=server.run, daemon=True)
-            serving.start()
-            for name, request in requests.items():
-                first, *rest = (_milliseconds(server.url, *request) for _ in range(_REPEATS))
-                row = {"first, ms": round(first), "then, ms": round(statistics.median(rest))}
-                harness.report(options, "dashboard", {name: row})
-            server.stop()
-            serving.join()
+    traffic, path = banking(options.data, options.split), options.output / "large-team.db"
+    if not path.exists():
+        with Memento(path, embeddings=harness.CachedEmbeddings(options)) as memory:
+            scale.fill(memory, traffic)
+    with Memento(path) as memory, Server(memory, 0) as server:
+        # These load the embedding model, and the model that finds names.
+        memory.shared.suggest("hello")
+        memory.team.queue(limit=1)
+        serving = threading.Thread(target=server.run, daemon=True)
+        serving.start()
+        url = httpx.URL(server.url)
+        headers = {"Authorization": f"Bearer {url.params['token']}"}
+        with httpx.Client(
+            base_url=url.join("/api/"), headers=headers, timeout=600, trust_env=False
+        ) as client:
+            for name, requests in _views(memory, traffic.requests[0].question).items():
+                (first, first_busy), *rest = (
+                    _milliseconds(client, requests) for _ in range(1 + _REPEATS)
+                )
+                later, busy = map(statistics.median, zip(*rest, strict=True))
+                row = {"first": first, "its CPU": first_busy, "then": later, "their CPU": busy}
+                figures = {f"{label}, ms": round(value) for label, value in row.items()}
+                harness.report(options, "dashboard", {name: figures})
+        server.stop()
+        serving.join()
 
 
 if __name__ == "__main__":

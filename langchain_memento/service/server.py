@@ -1,21 +1,22 @@
-"""Serves the dashboard on 127.0.0.1, to whoever has the token that is made at start-up."""
+"""Serves the console on 127.0.0.1, to whoever has the token that is made at start-up."""
 
 import re
 import secrets
 import socket
 from collections.abc import Awaitable, Callable
 from typing import Self
+from urllib.parse import urlencode
 
-from langchain_memento.errors import InvalidValueError, MementoError, MissingExtraError
+from langchain_memento.errors import InvalidValueError, MissingExtraError
 from langchain_memento.memento import Memento
 from langchain_memento.results import Scope
 
 try:
     import uvicorn
     from fastapi import FastAPI, Request, Response
-    from fastapi.responses import HTMLResponse, JSONResponse
+    from fastapi.responses import PlainTextResponse
 
-    from langchain_memento.service.dashboard import routes
+    from langchain_memento.service.dashboard import console
 except ImportError as error:
     raise MissingExtraError(
         'the dashboard needs the "dashboard" extra: pip install fastapi uvicorn,'
@@ -28,7 +29,7 @@ _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?", re.IGNORECASE)
 
 
 class Server:
-    """The dashboard's HTTP server. It listens at once, so `url` works as soon as it is printed.
+    """The console's local server. It listens at once, so `url` works as soon as it is printed.
 
     `memory` is a tenant's root view. The page opens on the view that `start` names.
     """
@@ -42,9 +43,10 @@ class Server:
             ) from error
         token = secrets.token_urlsafe(24)
         self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}/?token={token}"
+        self.url += _place(start or memory.scope)
         # An access log would hold the token, and users' questions.
         config = uvicorn.Config(
-            _app(memory, start or memory.scope, token),
+            _app(memory, token),
             log_level="warning",
             access_log=False,
             lifespan="off",
@@ -65,45 +67,32 @@ class Server:
         self._socket.close()
 
 
-def _refusal(request: Request, token: str) -> str | None:
+def _place(start: Scope) -> str:
+    """Returns the part of the address that opens the page on a view."""
+    if start.shared:
+        return "#knowledge"
+    return f"#customer?{urlencode({'user': start.user})}" if start.user else ""
+
+
+def _refusal(request: Request) -> str | None:
     """Returns the reason to refuse a request, or `None` if it may go on."""
     host = request.headers.get("host", "")
     if not _LOOPBACK.fullmatch(host):
-        return "the Host must be 127.0.0.1 or localhost"
+        return "The Host must be 127.0.0.1 or localhost."
     if request.headers.get("origin", f"http://{host}") != f"http://{host}":
-        return "a page of another Origin may not use the dashboard"
-    if not secrets.compare_digest(request.query_params.get("token", "").encode(), token.encode()):
-        return "the token is missing or old; open the address that `memento dashboard` printed"
+        return "A page of another Origin may not use the console."
     return None
 
 
-def _app(memory: Memento, start: Scope, token: str) -> FastAPI:
-    app = FastAPI(openapi_url=None)
-    page, policy = routes.page()
-    headers = {
-        "Content-Security-Policy": policy,
-        "Cache-Control": "no-store",
-        "Referrer-Policy": "no-referrer",
-        "X-Content-Type-Options": "nosniff",
-    }
+def _app(memory: Memento, token: str) -> FastAPI:
+    def admit(given: str) -> Memento | None:
+        return memory if secrets.compare_digest(given.encode(), token.encode()) else None
+
+    app = console.app(admit)
 
     @app.middleware("http")
     async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-        refusal = _refusal(request, token)
-        response = JSONResponse({"error": refusal}, 403) if refusal else await answer(request)
-        response.headers.update(headers)
-        return response
+        refusal = _refusal(request)
+        return PlainTextResponse(refusal, 403) if refusal else await answer(request)
 
-    @app.exception_handler(MementoError)
-    def failed(_: Request, error: MementoError) -> Response:
-        status = (
-            404 if isinstance(error, KeyError) else 400 if isinstance(error, ValueError) else 500
-        )
-        return JSONResponse({"error": str(error)}, status)
-
-    @app.get("/")
-    def home() -> Response:
-        return HTMLResponse(page)
-
-    routes.add(app, memory, start)
     return app

@@ -19,7 +19,7 @@ from langchain_memento.results import (
 )
 from langchain_memento.store import teams
 from langchain_memento.team import impact, overview, replacing
-from langchain_memento.team.overview import ViewOverview
+from langchain_memento.team.desk.desk import Desk
 from langchain_memento.team.queue import Queue
 from langchain_memento.team.tokens import Tokens
 from langchain_memento.writing.redaction import Redaction
@@ -34,7 +34,7 @@ class Team:
                 "team covers every user, so only a tenant's root view has it;"
                 " use memory.team or memory.for_tenant(id).team"
             )
-        self._engine, self._scope = engine, scope
+        self._engine, self._scope, self._redaction = engine, scope, redaction
         self._queue = Queue(engine, scope.tenant, redaction)
 
     @property
@@ -122,6 +122,6 @@ class Team:
         """Compares the ratings of the users who get shared memory with those of the holdout."""
         return impact.impact(self._engine, self._scope.tenant)
 
-    def view_overview(self, user: str, shared: bool) -> ViewOverview:
-        """Returns what the dashboard shows of one view. This is for the dashboard alone."""
-        return ViewOverview(self._engine, Scope(self._scope.tenant, user, shared))
+    def desk(self) -> Desk:
+        """Returns what the console needs beyond these methods. It is private, and may change."""
+        return Desk(self._engine, self._scope.tenant, self._redaction)

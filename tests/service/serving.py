@@ -8,11 +8,13 @@ from playwright.sync_api import sync_playwright
 
 from langchain_memento.service.server import Server
 
+CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
+
 
 @contextmanager
-def serve(memory):
+def serve(memory, start=None):
     """Yields the page's address."""
-    with Server(memory, 0) as server:
+    with Server(memory, 0, start) as server:
         thread = threading.Thread(target=server.run)
         thread.start()
         try:
@@ -24,11 +26,9 @@ def serve(memory):
 
 @contextmanager
 def browser():
-    """Yields a page."""
-    program = os.environ.get("CHROMIUM") or shutil.which("chromium")
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=program)
-        yield chromium.new_page(viewport={"width": 1440, "height": 900})
+        chromium = playwright.chromium.launch(executable_path=CHROMIUM)
+        yield chromium
         chromium.close()
 
 
@@ -37,8 +37,9 @@ class Client(httpx.Client):
 
     def __init__(self, url):
         address = httpx.URL(url)
-        base = address.copy_with(query=None)
-        super().__init__(base_url=base, params=address.params, timeout=600, trust_env=False)
+        headers = {"Authorization": f"Bearer {address.params['token']}"}
+        base = address.copy_with(query=None, fragment=None)
+        super().__init__(base_url=base, headers=headers, timeout=600, trust_env=False)
 
     def ask(self, route, **parameters):
         return self.get(f"/api/{route}", params=parameters).raise_for_status().json()

@@ -196,10 +196,10 @@ def dashboard(
     common: Common,
     port: Annotated[int, typer.Option(min=0, max=65535, help="By default, any free one.")] = 0,
 ) -> None:
-    """Serve a local page to watch, search, diagnose and rate this memory, until Ctrl-C."""
+    """Serve the console locally, to review answers and keep shared knowledge, until Ctrl-C."""
     from langchain_memento.service.server import Server
 
     with common.open_tenant() as root, Server(root, port, common.view(root).scope) as server:
         common.report({"url": server.url}, f"The dashboard is at {server.url}")
-        terminal.note("Whoever has that address can read the whole tenant. Ctrl-C stops it.")
+        terminal.note("Whoever has that address can read and change the tenant. Ctrl-C stops it.")
         server.run()

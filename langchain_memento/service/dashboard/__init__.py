@@ -1,1 +1,1 @@
-"""A local web page to watch, search, diagnose and rate a memory."""
+"""The console: a web page on which a team reviews answers, and keeps its shared knowledge."""

@@ -1,80 +1,87 @@
-"""The page in real Chromium, over the real embedding model."""
+"""What holds for the whole page, in real Chromium."""
 
-import os
-import shutil
+from urllib.parse import urlencode
 
-import pytest
+import httpx
 from playwright.sync_api import expect
 
-from tests.service.serving import browser, serve
+from tests.service.dashboard.steps import button, exchange, field, follow, settle
 
-pytestmark = pytest.mark.stores("sqlite")
-
-MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b>"
-
-
-@pytest.fixture
-def visit(real):
-    if not (os.environ.get("CHROMIUM") or shutil.which("chromium")):
-        pytest.skip("no chromium on PATH, and CHROMIUM is not set")
-    problems = []
-    expect.set_options(timeout=30_000)
-    with serve(real) as url, browser() as page:
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda line: line.type == "error" and problems.append(line.text))
-        page.on("request", lambda sent: sent.url.startswith(url[:17]) or problems.append(sent.url))
-        yield lambda: page.goto(url) and page
-    assert problems == []
+MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b> & more?"
+UNLABELLED = """[...document.querySelectorAll("input, textarea, select, button, a")]
+    .filter((one) => !(one.ariaLabel || one.labels?.length || one.textContent.trim())).length"""
 
 
-def search(page, question):
-    page.keyboard.press("/")
-    page.keyboard.type(question)
+def test_a_wrong_token_gets_a_page_that_says_what_to_do(url, page):
+    page.goto(f"{url}x")
+    expect(page.get_by_role("alert")).to_contain_text("That token is wrong")
+    expect(page.get_by_text("open the address that it printed")).to_be_visible()
+    token = httpx.URL(url).params["token"]
+    asked = []
+    page.on("request", lambda sent: asked.append(sent.url))
+    field(page, "Token").fill(token)
     page.keyboard.press("Enter")
-    return page.locator("#search")
+    expect(page.get_by_text("Nothing waits for a review")).to_be_visible()
+    assert not any("token" in address for address in [page.url, *asked])
+    button(page, "Sign out").click()
+    page.reload()
+    expect(field(page, "Token")).to_be_visible()
 
 
-def test_a_correction_by_keyboard_changes_the_next_recall(real, visit):
-    real.add_case("When do you open?", "At nine.")
-    known = real.record("What time do you open?", "At nine.")
-    real.record("How do I reset my PIN?", "Call us.", session_id="other")
-    page = visit()
-    expect(page.locator("#queue .card")).to_contain_text("How do I reset my PIN?")
-    found = search(page, "I forgot my PIN")
-    expect(found).to_contain_text("Score")
-    expect(found).not_to_contain_text("confidence")
-
-    page.keyboard.press("c")
-    page.keyboard.type("Open Settings > Card > PIN.")
-    page.keyboard.press("Enter")
-    expect(found.locator(".result").first).to_contain_text("Open Settings > Card > PIN.")
-    expect(found.locator(".result").first).to_contain_text("confidence")
-    expect(page.locator("#events")).to_contain_text("FEEDBACK", ignore_case=True)
-    assert real.suggest("I forgot my PIN").answer == "Open Settings > Card > PIN."
-
-    expect(page.locator("#queue .card")).to_contain_text("What time do you open?")
-    page.keyboard.press("g")
-    expect(page.locator("#queue")).to_contain_text("Nothing waits")
-    assert real.get(known).reward == 1
+def test_an_input_methods_enter_saves_nothing(memory, visit):
+    page = visit("knowledge?tab=rules")
+    button(page, "Add a rule").click()
+    field(page, "Rule").fill("Be brief.")
+    field(page, "Name").fill("tone")
+    session = page.context.new_cdp_session(page)
+    for label, keys in (("Name", "Enter"), ("Rule", "Control+Enter")):
+        field(page, label).focus()
+        composing = {"text": "にほん", "selectionStart": 3, "selectionEnd": 3}
+        session.send("Input.imeSetComposition", composing)
+        page.keyboard.press(keys)
+        session.send("Input.insertText", {"text": "日本"})
+        settle(page)
+        assert memory.shared.rules() == []
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("article")).to_contain_text("日本")
 
 
-def test_a_write_elsewhere_appears_and_a_lost_fact_is_diagnosed(real, visit):
-    real.remember("home/city", "Leeds")
-    page = visit()
-    expect(page.locator("#profile")).to_contain_text("Leeds")
-    real.remember("home/city", "Porto")
-    expect(page.locator("#profile")).to_contain_text("Porto")
-    page.get_by_label("Key or question").fill("home/city")
-    page.get_by_label("Expected").fill("Leeds")
-    page.get_by_role("button", name="Diagnose", exact=True).click()
-    expect(page.locator("#diagnose")).to_contain_text("overwritten")
+def test_every_view_fits_a_phone_keeps_markup_as_text_and_labels_its_controls(memory, visit):
+    long = f"{MARKUP} {'A sentence of a long answer. ' * 40}https://example.test/{'x' * 200}"
+    name = MARKUP + "u" * 60
+    user = memory.for_user(name)
+    memory.shared.add_case(MARKUP, long, metadata={"label": "y" * 80})
+    memory.shared.set_rule(name, long)
+    exchange(user, f"{MARKUP} {'z' * 90}", long, 0, id=MARKUP)
+    user.remember("note/markup", long)
+    customer = f"customer?{urlencode({'user': name})}"
+    tabs = ["session=default", "tab=profile", "tab=log", f"tab=diagnose&query={'z' * 90}"]
+    places = ["review", "answers", "knowledge", "knowledge?tab=rules", "results", "customers"]
+    page = visit("knowledge?tab=replace")
+    page.set_viewport_size({"width": 375, "height": 700})
+    for place in [*places, customer, *(f"{customer}&{tab}" for tab in tabs)]:
+        page.evaluate(
+            """(place) => new Promise((drawn) => {
+                addEventListener("hashchange", () => drawn(), { once: true });
+                location.hash = place;
+            })""",
+            place,
+        )
+        settle(page)
+        assert MARKUP in page.locator("main").inner_text(), place
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375, place
+        assert page.evaluate(UNLABELLED) == 0, place
+        assert (page.locator("img, b").count(), page.title()) == (0, "Memento")
 
 
-def test_stored_markup_stays_text(real, visit):
-    user = real.for_user(MARKUP)
-    user.record(MARKUP, MARKUP, id=MARKUP)
-    user.remember("note/markup", MARKUP)
-    page = visit()
-    for panel in (page.locator("#queue"), page.locator("#profile"), search(page, MARKUP)):
-        expect(panel).to_contain_text(MARKUP)
-    assert (page.locator("img").count(), page.title()) == (0, "Memento")
+def test_a_long_answer_is_shown_whole_and_every_time_is_local(ana, visit):
+    ana.record("terms", "A sentence of a long answer.\n" * 60, at="2024-03-01T20:30:00Z")
+    ana.remember("home/city", "Leeds")
+    ana.remember("home/city", "Porto")
+    page = visit("answers")
+    assert page.locator(".said.bot p").bounding_box()["height"] > 60 * 15
+    expect(page.locator("time")).to_have_text("2 Mar 2024, 05:30")
+    expect(page.get_by_text("Times are in Asia/Tokyo")).to_be_visible()
+    follow(page, "ana")
+    follow(page, "Profile")
+    expect(page.get_by_text("was written at")).not_to_contain_text("UTC")

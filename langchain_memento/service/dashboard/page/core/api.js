@@ -1,0 +1,56 @@
+// Calls the server. The token stays in this tab's storage, and travels only in a header.
+
+const PATIENCE = 120_000; // milliseconds
+
+/** `status` is 0 when the server did not answer. */
+export class Failure extends Error {
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+
+  get isPassing() {
+    return this.status === 0 || this.status >= 500;
+  }
+}
+
+export const token = {
+  get: () => sessionStorage.getItem("token"),
+  set: (text) => sessionStorage.setItem("token", text.trim()),
+};
+
+async function call(url, options) {
+  const headers = {
+    Authorization: `Bearer ${encodeURIComponent(token.get() ?? "")}`,
+    "Content-Type": "application/json",
+  };
+  let response, answer;
+  try {
+    response = await fetch(url, { ...options, headers, signal: AbortSignal.timeout(PATIENCE) });
+    if (response.headers.get("Content-Type") === "application/json") answer = await response.json();
+  } catch {
+    throw new Failure("The server is not answering. Nothing that you typed is lost.", 0);
+  }
+  if (response.ok) return answer;
+  if (response.status === 401) dispatchEvent(new Event("refused"));
+  const cause = answer?.detail ?? `the server answered with status ${response.status}`;
+  throw new Failure(`${cause[0].toUpperCase()}${cause.slice(1)}.`, response.status);
+}
+
+export function get(route, parameters = {}) {
+  const given = Object.entries(parameters).filter(([, value]) => (value ?? null) !== null);
+  return call(`api/${route}?${new URLSearchParams(given)}`);
+}
+
+export const post = (route, body) =>
+  call(`api/${route}`, { method: "POST", body: JSON.stringify(body) });
+
+/** How the server's routes name a record. */
+export const nameOf = (record) => ({
+  id: record.id,
+  user: record.owner ?? "",
+  shared: record.shared,
+});
+
+/** Names a card's case with its version, so that the server can refuse a write to a stale card. */
+export const asRead = (card) => ({ ...nameOf(card.record), version: card.version });

@@ -1,0 +1,32 @@
+// Every recorded answer, of all customers or of one.
+
+import { get } from "../core/api.js";
+import { el, empty, heading } from "../core/dom.js";
+import { pager, tabs } from "../core/place.js";
+import { loaded } from "../core/work.js";
+import { answerCard } from "../parts/answer.js";
+import { searchBox } from "../parts/forms.js";
+
+const LISTS = [
+  ["all", "All"],
+  ["unrated", "Unrated"],
+  ["bad", "Rated bad"],
+  ["staff", "Rated by staff"],
+];
+
+export function answerList({ user, which, text, page }) {
+  const hint = text ? "No answer in this list holds that text." : "This list is empty so far.";
+  const show = ({ items, next }) => [
+    items.length ? items.map((card) => answerCard(card)) : empty("No answers", hint),
+    pager(next),
+  ];
+  return [
+    el("div.row.tools", tabs("Which answers", "which", LISTS), searchBox("Find words in answers")),
+    loaded(() => get("answers", { user, which, text, page }), show),
+  ];
+}
+
+export function answers(parameters) {
+  const hint = "What the bot told each customer, latest first. A rating here is for that customer.";
+  return el("div.stack.narrow", heading("Answers", hint), answerList(parameters));
+}

@@ -1,0 +1,1 @@
+"""Holds the SQL behind the console."""

@@ -1,0 +1,1 @@
+"""Answers the console's questions. Nothing here counts as a use of any record."""
