@@ -147,6 +147,7 @@ class Ballot:
         # "None of these" competes as one more case, so that a lone case must be near to win.
         shares = mass / (mass.sum() + np.exp(10 * tuned.FAR_CASE))
         margin = support - (rivals * support).max(axis=1).clip(0)
+        questions_won = (self._good_count > 0).sum(axis=0)
         signals = {
             "votes": votes,
             "support": support,
@@ -164,7 +165,7 @@ class Ballot:
             "kindred": (self._kinship() * rivals) @ shares,
             "answer_gain": (on_topic - on_own_topic) * answer_fit,
             "answer_lead": (answer_lead * answer_fit).clip(0, tuned.CLEAR_LEAD),
-            "cases": np.log1p(allies @ (self._good_count > 0).sum(axis=0)),
+            "cases": np.log1p(allies @ questions_won),
             "neighbours": np.full(len(votes), np.log(len(self._to_query))),
         }
         nearness = 1 + 2 * (self._uniqueness if self._dense else 1)
@@ -174,7 +175,7 @@ class Ballot:
             "on_topic": nearness * tuned.ON_TOPIC_WEIGHT * on_topic,
             # Ratings add cases to the answers that were found already, which would then crowd out
             # an answer that still has only its first.
-            "crowding": self._uneven * tuned.CROWDING * (np.log(2) - signals["cases"]).clip(max=0),
+            "crowding": self._uneven * tuned.CROWDING * np.log(2 / (1 + questions_won.clip(1))),
         }
         return Scores(parts, np.array([signals[name] for name in SIGNALS]).T)
 

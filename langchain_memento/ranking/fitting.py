@@ -75,7 +75,8 @@ def fit(successes: Sequence[Vote], trials: Iterable[Trial]) -> Parameters:
         return confidence.defaults()
     labels = recurring_share(vote.answer.key for vote in successes) >= _LABEL_SHARE
     thin = sum(size < tuned.DENSE_BANK for size in sizes.values()) / len(sizes)
-    uneven = float(np.interp(thin, tuned.UNEVEN_BANK, (0, 1)))
+    # Free-text answers share their votes, so a common one crowds no other out.
+    uneven = float(np.interp(thin, tuned.UNEVEN_BANK, (0, 1))) if labels else 0.0
     start = replace(confidence.defaults(labels=labels), dense=True, uneven=uneven)
     noise, known, strangers = _leave_one_out(trials, start)
     examples = [example for result in known for example in result.examples]
