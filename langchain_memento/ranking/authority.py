@@ -13,22 +13,22 @@ def overruled(near: Neighbourhood) -> set[Vote]:
     a correction of the staff's answer.
     """
     found: set[Vote] = set()
-    voting = [[vote for vote in one.votes if not vote.pooled] for one in near.neighbours]
-    vouched = [(i, v) for i, votes in enumerate(voting) for v in votes if v.is_staff and v.sign > 0]
-    doubters = np.array([any(not vote.is_staff for vote in votes) for votes in voting])
-    for at, staff in vouched if doubters.any() else ():
-        for i in np.flatnonzero(doubters & (near.cosines[at, :-1] >= tuned.REPHRASED_QUESTION)):
-            is_same = near.similarities[at, i] >= tuned.SAME_QUESTION
-            against = [one for one in voting[i] if _goes_against(one, staff, is_same)]
-            questions = staff.question.text, near.neighbours[i].question.text
-            if against and not corrections.are_different(*questions, near.cosines[at, i]):
-                found.update(against)
+    placed = [(i, vote) for i, one in enumerate(near.neighbours) for vote in one.votes]
+    vouched = [(i, vote) for i, vote in placed if vote.is_staff and vote.sign > 0]
+    if not vouched:
+        return found
+    others = [(i, vote) for i, vote in placed if not (vote.is_staff or vote.pooled)]
+    cosines = near.cosines[np.ix_([i for i, _ in vouched], [i for i, _ in others])]
+    for first, second in np.argwhere(cosines >= tuned.REPHRASED_QUESTION).tolist():
+        (at, staff), (i, vote) = vouched[first], others[second]
+        questions = staff.question.text, vote.question.text
+        is_against = _goes_against(vote, staff, near.similarities[at, i] >= tuned.SAME_QUESTION)
+        if is_against and not corrections.are_different(*questions, near.cosines[at, i]):
+            found.add(vote)
     return found
 
 
 def _goes_against(vote: Vote, staff: Vote, same_question: bool) -> bool:
-    if vote.is_staff:
-        return False
     if vote.answer.key == staff.answer.key:
         return vote.sign < 0
     replaces_it = vote.replaces is not None and vote.replaces.key == staff.answer.key

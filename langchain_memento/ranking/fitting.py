@@ -82,12 +82,12 @@ def fit(successes: Sequence[Vote], trials: Iterable[Trial]) -> Parameters:
     examples = [example for result in known for example in result.examples]
     if not examples:
         return start
-    slips = np.full(len(examples), _slip_share(known, start))
+    slips = _slip_share(known, start)
     share = _stranger_odds(successes, recurring) * len(known) / max(len(strangers), 1)
     for result in strangers:
         examples += [(signals, right, share * count) for signals, right, count in result.examples]
-    weights = _weights(examples, np.pad(slips, (0, len(examples) - len(slips))), start)
-    return replace(start, noise=noise, weights=weights, carries_over=_carries_over(known))
+    weights = _weights(examples, slips, start)
+    return replace(start, noise=noise, weights=weights, carries_over=_carries_over(known, slips))
 
 
 def reworded_share(trials: Iterable[Trial]) -> float:
@@ -124,25 +124,25 @@ def _stranger_odds(successes: Sequence[Vote], recurring: float) -> float:
     return max(wanted - (1 - recurring), 0.0)
 
 
-def _weights(examples: list[Example], slips: Floats, start: Parameters) -> Weights:
-    """`slips` has, for each example, the chance that a right answer is marked wrong."""
+def _weights(examples: list[Example], slips: float, start: Parameters) -> Weights:
+    """`slips` is the chance that a right answer is marked wrong."""
     signals, right, counts = map(np.array, zip(*examples, strict=True))
     design, before = logistic.with_bias(signals), start.log_odds(signals)
     pull = np.full(design.shape[1], _PULL[start.labels] * min(_OWN_EVIDENCE / counts.sum(), 1.0))
     moved = logistic.fit(design, right, counts, before, pull)
-    for _ in range(_ROUNDS if slips.any() else 0):  # expectation-maximisation
+    for _ in range(_ROUNDS if slips else 0):  # expectation-maximisation
         believed = logistic.sigmoid(before + design @ moved)
         slipped = slips * believed / (slips * believed + 1 - believed + 1e-12)
         moved = logistic.fit(design, right + (1 - right) * slipped, counts, before, pull)
     return confidence.named(confidence.vector(start.weights) + moved)
 
 
-def _carries_over(results: list[_Result]) -> dict[str, float]:
+def _carries_over(results: list[_Result], slips: float) -> dict[str, float]:
     """Returns, for each contrast, how far the bank's best answers have held across it."""
     shares = {}
     for kind in Contrast:
         right = [one.examples[0][1] for one in results if one.contrast is kind]
-        share = sum(right) / (len(right) + tuned.DOUBTED_CONTRASTS)
+        share = sum(right) / (1 - slips) / (len(right) + tuned.DOUBTED_CONTRASTS)
         shares[kind.value] = round(float(np.interp(share, tuned.CARRIES_OVER, (0, 1))), 2)
     return shares
 

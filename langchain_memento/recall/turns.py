@@ -112,6 +112,9 @@ def ranked(
     engine: Engine, query: Query, k: int, hidden: Set[int] = frozenset(), *, beside: bool = True
 ) -> list[Hit]:
     """The best `k` turns, leaving out the `hidden` ones."""
+    with index_for(engine, query) as index:
+        if index.totals() is None:  # the view has no turns
+            return []
     asked, settings = turn_query(engine, query), engine.settings
     with index_for(engine, query) as index:
         found = gather(index, asked, k, hidden)
