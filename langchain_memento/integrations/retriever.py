@@ -74,12 +74,8 @@ class MementoRetriever(BaseRetriever):
         ids = identity.ids_in(options["run_config"])
         if view := policy.view(ids):
             with policy.guarded("recall"):
-                found = view.recall_cases(
-                    query,
-                    k=k,
-                    min_confidence=least,
-                    filter=wanted,
-                    session_id=ids.get("session_id"),
+                found = access.cases_for_prompt(
+                    view, query, ids.get("session_id"), wanted, k, least
                 )
                 cases = [tracing.document(view, case) for case in found]
                 if self.rules and (text := access.rules_text(view, query, wanted)):

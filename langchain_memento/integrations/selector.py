@@ -93,12 +93,8 @@ class MementoExampleSelector(BaseExampleSelector):
         wanted = per_call.value("filter", policy.filter, inputs=variables)
         if view := policy.view(ids):
             with policy.guarded("recall"), tracing.retriever_run(view, query) as found:
-                found += view.recall_cases(
-                    query,
-                    k=policy.k,
-                    min_confidence=policy.min_confidence,
-                    filter=wanted,
-                    session_id=ids.get("session_id"),
+                found += access.cases_for_prompt(
+                    view, query, ids.get("session_id"), wanted, policy.k, policy.min_confidence
                 )
                 examples = [(case.record.input, _answer(case)) for case in found]
                 if self._gives_rules and (text := access.rules_text(view, query, wanted)):

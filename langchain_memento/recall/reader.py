@@ -28,10 +28,19 @@ class Reader:
         self._engine.note_read(Read(self._scope, query.epoch, checks.now(), reason, ids))
 
     def cases(
-        self, text: str, session: str | None, filter: object, k: int, least: float
+        self,
+        text: str,
+        session: str | None,
+        filter: object,
+        k: int,
+        least: float,
+        *,
+        for_prompt: bool = False,
     ) -> list[Recalled]:
         k, least = checks.count("k", k), checks.share("min_confidence", least)
         query = prepare(self._engine, self._scope, text, session, filter)
+        if for_prompt:
+            query = self._in_arm(query)
         found = RankedCases(self._engine, query, k).best(k, least)
         self._log(query, "recall_cases", found)
         return found
@@ -80,9 +89,13 @@ class Reader:
         k, least = checks.count("k", k), checks.share("min_confidence", least)
         max_tokens = checks.count("max_tokens", max_tokens)
         query = prepare(self._engine, self._scope, text, session, filter)
+        return Request(self._in_arm(query), session, layout, max_tokens, k, least)
+
+    def _in_arm(self, query: Query) -> Query:
+        """The prompt of a user in the holdout gets no shared cases or lessons."""
         if holdout.arm(self._scope, query.team.settings) == "holdout":
-            query = query.without_shared()
-        return Request(query, session, layout, max_tokens, k, least)
+            return query.without_shared()
+        return query
 
     def context(self, request: Request) -> Context:
         context = ContextBuilder(self._engine, request).build()

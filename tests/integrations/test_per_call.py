@@ -172,3 +172,12 @@ def test_rules_can_be_left_to_another_adapter(memory, model, build):
     bot, given = build(model, memory, rules=False)
     bot.invoke(given(PIN))
     assert "Never promise" not in model.prompt
+
+
+@recalling
+def test_a_user_in_the_holdout_gets_the_rules_and_no_shared_case(shop, model, build):
+    shop.shared.set_rule("refunds", "Never promise a refund.")
+    shop.team.configure(holdout=1)
+    bot, given = build(model, shop)
+    bot.invoke(given(PIN), ids(user_id="ana"))
+    assert (answers_in(model.prompt), "Never promise" in model.prompt) == ([], True)

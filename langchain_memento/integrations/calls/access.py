@@ -34,6 +34,18 @@ def window(view: Memento, session: str, max_tokens: int) -> list[BaseMessage]:
     return view._reader.window(session, view._layout, max_tokens).messages
 
 
+def cases_for_prompt(
+    view: Memento,
+    question: str,
+    session: str | None,
+    filter: Mapping[str, Any],
+    k: int,
+    least: float,
+) -> list[Recalled]:
+    """Returns what `recall_cases` does, but follows the team's holdout as `context` does."""
+    return view._reader.cases(question, session, filter, k, least, for_prompt=True)
+
+
 def case_text(view: Memento, case: Recalled) -> str:
     """Returns the case as it would stand in a prompt."""
     return prompt.case_entry(view._layout.wording, case)
