@@ -42,5 +42,5 @@ lowest:
 .venv/installed: pyproject.toml constraints.txt
 	@echo "Installing into .venv; the first time takes a few minutes."
 	$(PYTHON) -m venv .venv
-	$(INSTALL) --editable ".[agents,classic,dashboard,postgres,tabular,dev]"
+	$(INSTALL) --editable ".[agents,classic,dashboard,postgres,server,tabular,dev]"
 	touch $@
