@@ -1,0 +1,74 @@
+"""Checks the token, its rate and the body's size, before any route reads a request."""
+
+import asyncio
+
+from fastapi.security.utils import get_authorization_scheme_param
+from starlette.requests import Request
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from langchain_memento.arguments.tokens import Token
+from langchain_memento.errors import MementoError
+from langchain_memento.memento import Memento
+from langchain_memento.service.failures import RequestError, for_client
+from langchain_memento.service.limits import Limits, Rates
+
+CONSOLE, MCP = "/console", "/mcp"
+_OPEN = ("/healthz", "/openapi.json")
+
+
+def token_of(request: Request) -> Token:
+    """Returns the token that the gate let this request through with."""
+    token: Token = request.state.token
+    return token
+
+
+def in_console(path: str) -> bool:
+    return path == CONSOLE or path.startswith(f"{CONSOLE}/")
+
+
+def too_large(limits: Limits) -> RequestError:
+    return RequestError("too_large", f"the body is over the limit of {limits.body_bytes:,} bytes")
+
+
+class Gate:
+    """Every path needs a token unless it is listed here, so a new route starts out closed."""
+
+    def __init__(self, app: ASGIApp, memory: Memento, limits: Limits) -> None:
+        self._app, self._limits = app, limits
+        self._tokens, self._rates = memory.team.tokens, Rates(limits.rate)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer = self._app
+        if scope["type"] == "http" and scope["path"] not in _OPEN:
+            try:
+                await self._check(Request(scope))
+            except MementoError as error:
+                answer = for_client(error).response()
+        await answer(scope, receive, send)
+
+    async def _check(self, request: Request) -> None:
+        if token := await self._token(request):
+            request.state.token = token
+            self._rates.count(token)
+        elif not in_console(request.scope["path"]):  # its page is open, and it guards its own data
+            raise RequestError(
+                "unauthorized",
+                'the token is missing, wrong or revoked; send "Authorization: Bearer TOKEN"'
+                " with one from `memento token create`",
+                {"WWW-Authenticate": "Bearer"},
+            )
+        origin = request.headers.get("origin")
+        if request.scope["path"] == MCP and origin not in (None, *self._limits.origins):
+            raise RequestError(
+                "forbidden", "MCP takes calls only from the sites that --origin names"
+            )
+        if int(request.headers.get("content-length", 0)) > self._limits.body_bytes:
+            raise too_large(self._limits)
+
+    async def _token(self, request: Request) -> Token | None:
+        scheme, secret = get_authorization_scheme_param(request.headers.get("authorization"))
+        if scheme.lower() != "bearer":
+            return None
+        # The database is asked each time, so a revoked token fails at once. These threads are not
+        # the ones that routes run in, so a refusal does not wait behind slow requests.
+        return await asyncio.to_thread(self._tokens.find, secret)

@@ -1,0 +1,203 @@
+"""The MCP tools. The same five serve standard input and HTTP."""
+
+import inspect
+import secrets
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver import Context as Call
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import BaseModel, Field
+from starlette.requests import Request
+
+from langchain_memento import language
+from langchain_memento.errors import MementoError
+from langchain_memento.memento import Memento
+from langchain_memento.results import Context, Receipt, Scope
+from langchain_memento.service.failures import for_client
+
+ViewOf = Callable[[Request | None], Memento]
+
+_INSTRUCTIONS = """\
+This is the user's long-term memory, and it learns from ratings. For each request:
+1. Call `recall` first, before you answer or start work.
+2. Call `record` with the request and your final answer.
+3. Call `rate` as soon as you learn how that answer went. Only rated answers teach.
+Call `remember` when the user states a lasting fact or preference."""
+_SESSION = "mcp"
+_EXCERPT = 80
+_KEPT_RECEIPTS = 1024
+
+
+class Source(BaseModel):
+    id: str
+    kind: str
+    excerpt: str
+
+
+class Recollection(BaseModel):
+    text: Annotated[str, Field(description="What memory holds about the request.")]
+    sources: Annotated[list[Source], Field(description="The records behind the text.")]
+    receipt: Annotated[str, Field(description="Pass this to `record`.")]
+
+
+class Done(BaseModel):
+    id: str
+
+
+class _Receipts:
+    """Keeps the latest receipts under short names, since a model cannot copy a long one."""
+
+    def __init__(self) -> None:
+        self._kept: OrderedDict[tuple[Scope, str], Receipt] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def keep(self, scope: Scope, receipt: Receipt) -> str:
+        name = f"r-{secrets.token_hex(4)}"
+        with self._lock:
+            self._kept[scope, name] = receipt
+            if len(self._kept) > _KEPT_RECEIPTS:
+                self._kept.popitem(last=False)
+        return name
+
+    def get(self, scope: Scope, name: str) -> Receipt | None:
+        return self._kept.get((scope, name))
+
+
+class _Tools:
+    """A tool's docstring is its description, which the model reads."""
+
+    def __init__(self, view_of: ViewOf) -> None:
+        self._view_of, self._receipts = view_of, _Receipts()
+
+    @contextmanager
+    def _view(self, call: Call[Any, Any]) -> Iterator[Memento]:
+        try:
+            yield self._view_of(call.request_context.request)
+        except MementoError as error:
+            raise ToolError(str(for_client(error))) from error
+
+    def recall(
+        self,
+        call: Call[Any, Any],
+        query: Annotated[str, Field(description="The user's request, worded to stand alone.")],
+    ) -> Recollection:
+        """Call this first, before you answer a request or start a task.
+
+        It returns answers that were rated good for like requests, corrections of wrong ones,
+        standing rules, and what the user has said before. After you answer, call `record`.
+        """
+        with self._view(call) as view:
+            context = view.context(query, session_id=None)
+        return Recollection(
+            text=context.text or "Nothing in memory fits. Answer as you would without it.",
+            sources=_sources(context),
+            receipt=self._receipts.keep(view.scope, context.receipt),
+        )
+
+    def record(
+        self,
+        call: Call[Any, Any],
+        input: Annotated[str, Field(description="The user's request, as you gave it to `recall`.")],
+        output: Annotated[str, Field(description="Your final answer, or what you did.")],
+        receipt: Annotated[
+            str | None, Field(description="From `recall`, if you called it.")
+        ] = None,
+    ) -> Done:
+        """Call this after you answer, to store the request and your answer.
+
+        Keep the id that it returns. Memory learns nothing from the answer until you pass that id
+        to `rate`.
+        """
+        with self._view(call) as view:
+            shown: Context | Receipt | None = None
+            if receipt is not None:
+                # Another worker may have answered `recall`. Asking again finds what it found.
+                kept = self._receipts.get(view.scope, receipt)
+                shown = kept or view.context(input, session_id=None)
+            return Done(id=view.record(input, output, session_id=_SESSION, context=shown))
+
+    def rate(
+        self,
+        call: Call[Any, Any],
+        id: Annotated[str, Field(description="From `record`, or a case that `recall` listed.")],
+        reward: Annotated[float, Field(ge=0, le=1, description="1 if good, 0 if wrong.")],
+        correction: Annotated[
+            str | None, Field(description="The whole right answer, if you now know it.")
+        ] = None,
+        note: Annotated[str | None, Field(description="Why it was good or wrong.")] = None,
+        from_user: Annotated[
+            bool, Field(description="True only if this is the user's own verdict, and not yours.")
+        ] = False,
+    ) -> Done:
+        """Call this as soon as you learn whether an answer was right.
+
+        You learn that when the user approves it or corrects it, or when a test passes or fails.
+        Do not rate on a guess. From then on, `recall` gives a good answer or its correction for
+        like requests, and leaves out a wrong one.
+        """
+        with self._view(call) as view:
+            view.feedback(
+                id,
+                reward,
+                correction=correction,
+                note=note,
+                source="person" if from_user else "judge",
+            )
+        return Done(id=id)
+
+    def remember(
+        self,
+        call: Call[Any, Any],
+        key: Annotated[str, Field(description="A short topic/sub_topic, such as home/city.")],
+        value: Annotated[str, Field(description="The fact.")],
+    ) -> Done:
+        """Keep a lasting fact or preference that the user stated. It replaces the key's value."""
+        with self._view(call) as view:
+            return Done(id=view.remember(key, value))
+
+    def forget(
+        self,
+        call: Call[Any, Any],
+        id: Annotated[str, Field(description="As `recall`, `record` or `remember` gave it.")],
+    ) -> Done:
+        """Remove one memory for good, when the user asks. For a wrong answer, use `rate`."""
+        with self._view(call) as view:
+            view.forget(id)
+        return Done(id=id)
+
+
+def _sources(context: Context) -> list[Source]:
+    """An answer is named by its question, since its own words may have been corrected."""
+    records = [found.record for found in (*context.cases, *context.notes, *context.turns)]
+    return [
+        Source(id=one.id, kind=one.kind, excerpt=language.cut(one.text or one.input, _EXCERPT))
+        for one in records
+        if language.role(one.speaker) != "assistant"
+    ]
+
+
+def server(view_of: ViewOf) -> MCPServer:
+    """`view_of` gives the view of an HTTP request. On standard input, there is no request."""
+    made = MCPServer(
+        "memento",
+        instructions=_INSTRUCTIONS,
+        version=version("langchain-memento"),
+        log_level=None,
+        subscriptions=False,
+    )
+    tools = _Tools(view_of)
+    for tool in (tools.recall, tools.record, tools.rate, tools.remember, tools.forget):
+        hints = ToolAnnotations(
+            read_only_hint=tool == tools.recall,
+            destructive_hint=tool == tools.forget,
+            open_world_hint=False,
+        )
+        made.add_tool(tool, description=inspect.getdoc(tool), annotations=hints)
+    return made

@@ -1,0 +1,1 @@
+"""The routes under /v1. Each one calls the method of the same name."""

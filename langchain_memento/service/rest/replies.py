@@ -1,0 +1,58 @@
+"""The shapes of replies. Most results are the package's own dataclasses."""
+
+from dataclasses import dataclass
+from typing import Generic, Self, TypeVar
+
+from langchain_core.messages import convert_to_openai_messages
+from pydantic import BaseModel
+
+from langchain_memento.results import Context, Recalled, Record
+
+T = TypeVar("T")
+
+
+class Reply(BaseModel, Generic[T]):
+    result: T
+
+
+class Page(BaseModel, Generic[T]):
+    """A part of a list. Send `next` as `after` to get the next part, until it is null."""
+
+    result: list[T]
+    next: str | None
+
+
+@dataclass(frozen=True)
+class Message:
+    role: str
+    content: str
+
+
+@dataclass(frozen=True)
+class SignedContext:
+    """All that a prompt should get. Pass `receipt` to /v1/record as its `context`."""
+
+    text: str
+    messages: list[Message]
+    cases: list[Recalled]
+    turns: list[Recalled]
+    notes: list[Recalled]
+    window: list[Record]
+    rules: list[Record]
+    tokens: int
+    receipt: str
+
+    @classmethod
+    def of(cls, context: Context, receipt: str) -> Self:
+        messages = convert_to_openai_messages(context.messages)
+        return cls(
+            text=context.text,
+            messages=[Message(one["role"], one["content"]) for one in messages],
+            cases=context.cases,
+            turns=context.turns,
+            notes=context.notes,
+            window=context.window,
+            rules=context.rules,
+            tokens=context.tokens,
+            receipt=receipt,
+        )

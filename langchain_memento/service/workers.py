@@ -1,0 +1,78 @@
+"""Runs the service's app in one process or in several, until it is told to stop."""
+
+import os
+import signal
+import socket
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from functools import partial
+
+import uvicorn
+from fastapi import FastAPI
+from uvicorn.supervisors import Multiprocess
+
+from langchain_memento.errors import InvalidValueError, MementoError
+from langchain_memento.memento import Memento
+from langchain_memento.service import app, logs, monitoring
+from langchain_memento.service.limits import Limits
+
+Opener = Callable[[], AbstractContextManager[Memento]]
+
+_STOP_SECONDS = 30
+_PING_SECONDS = 60  # a worker that is loading its model is slow to answer its parent
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise InvalidValueError(
+            f"cannot listen on {host}, port {port}: {error.strerror};"
+            " choose another with --host or --port"
+        ) from error
+    # Connections inherit this. Without it, a reply's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _opened_app(open_memory: Opener, limits: Limits) -> FastAPI:
+    with ExitStack() as stack:
+        memory = stack.enter_context(open_memory())
+        # This loads the model before the first request. A diagnosis is not logged as a read.
+        memory.diagnose("Is the model loaded?", expected="yes")
+        return app.build(memory, limits, on_stop=stack.pop_all().close)
+
+
+def run(open_memory: Opener, listener: socket.socket, limits: Limits, workers: int) -> None:
+    """Serves until SIGTERM or Ctrl-C, then finishes the requests that have begun."""
+    config = uvicorn.Config(
+        partial(_opened_app, open_memory, limits),
+        factory=True,
+        workers=workers,
+        lifespan="on",
+        ws="none",
+        log_config=logs.settings(),
+        access_log=False,  # it would hold the whole address, which a client chooses
+        server_header=False,
+        timeout_graceful_shutdown=_STOP_SECONDS,
+        timeout_worker_healthcheck=_PING_SECONDS,
+    )
+    if workers == 1:
+        # uvicorn raises the signal again once it has stopped, which would look like a crash.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        uvicorn.Server(config).run([listener])
+        return
+    with tempfile.TemporaryDirectory(prefix="memento-metrics-") as folder:
+        os.environ[monitoring.SHARED_FOLDER] = folder
+        supervisor = Multiprocess(config, [listener])
+        supervisor.run()
+    if any(one.exitcode == uvicorn.config.STARTUP_FAILURE for one in supervisor.processes):
+        raise MementoError("a worker could not start; its log has the cause")

@@ -1,0 +1,85 @@
+"""The official client, over both transports."""
+
+import os
+
+import mcp
+import pytest
+
+from langchain_memento import Memento
+from langchain_memento.service.mcp import server
+from tests.service.running import COMMAND, bearer, in_thread, mcp_client, mcp_transport
+
+ASKED = "How do I run the tests in this project?"
+
+
+async def used(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, result.content
+    return result.structured_content
+
+
+async def learn_and_forget(client):
+    assert "`recall` first" in client.instructions
+    first = await used(client, "recall", query=ASKED)
+    assert (first["text"].startswith("Nothing"), first["sources"]) == (True, [])
+    case = await used(client, "record", input=ASKED, output="npm test", receipt=first["receipt"])
+    await used(client, "rate", id=case["id"], reward=0, correction="make check", from_user=True)
+    second = await used(client, "recall", query="How can I run the tests of this project?")
+    assert ("make check" in second["text"], "npm test" in str(second)) == (True, False)
+    assert case["id"] in [source["id"] for source in second["sources"]]
+
+    fact = await used(client, "remember", key="tools/editor", value="Helix")
+    assert "Helix" in (await used(client, "recall", query="Which editor tools do I use?"))["text"]
+    await used(client, "forget", id=fact["id"])
+    assert "Helix" not in str(await used(client, "recall", query="Which editor tools do I use?"))
+    again = await client.call_tool("forget", fact)
+    assert (again.is_error, "no record has the id" in again.content[0].text) == (True, True)
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_an_agent_learns_over_http(memory, mode):
+    headers = {"Memento-User": "ana", **bearer(memory.team.tokens.create("app")[1])}
+    with in_thread(memory) as service:
+        async with (
+            mcp_transport(service.url, headers) as http,
+            mcp_client(http, mode=mode) as client,
+        ):
+            await learn_and_forget(client)
+    assert memory.users() == ["ana"]
+
+
+@pytest.mark.stores("sqlite")
+async def test_an_agent_learns_over_standard_input_with_the_real_model(path):
+    arguments = [*COMMAND[1:], "mcp", "--db", str(path), "--user", "ana"]
+    command = mcp.StdioServerParameters(command=COMMAND[0], args=arguments, env=dict(os.environ))
+    async with mcp.Client(command) as client:
+        await learn_and_forget(client)
+    with Memento(path) as memory:
+        assert memory.for_user("ana").stats().corrected == 1
+
+
+@pytest.mark.stores("sqlite")
+async def test_an_agents_own_rating_never_replaces_the_users(memory):
+    id = memory.record(ASKED, "make check")
+    async with mcp.Client(server(lambda _: memory)) as client:
+        await used(client, "rate", id=id, reward=0)
+        assert memory.get(id).rated_by == "judge"
+        await used(client, "rate", id=id, reward=1, from_user=True)
+        await used(client, "rate", id=id, reward=0)
+        tools = (await client.list_tools()).tools
+    assert (memory.get(id).reward, memory.get(id).rated_by) == (1, "person")
+    assert not any("user" in tool.input_schema["properties"] for tool in tools)
+
+
+@pytest.mark.stores("sqlite")
+async def test_an_answer_is_linked_to_what_was_recalled_by_any_worker(memory):
+    case = memory.shared.add_case(ASKED, "make check")
+    async with (
+        mcp.Client(server(lambda _: memory)) as one,
+        mcp.Client(server(lambda _: memory)) as another,
+    ):
+        receipt = (await used(one, "recall", query=ASKED))["receipt"]
+        for client, given in [(one, receipt), (another, receipt), (one, None)]:
+            made = await used(client, "record", input=ASKED, output="make check", receipt=given)
+            shown = [record.id for record in memory.blame(made["id"]).shown]
+            assert (case in shown) == (given is not None)
