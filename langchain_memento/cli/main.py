@@ -16,6 +16,7 @@ from langchain_memento.cli.commands import (
     chat,
     edit,
     evaluate,
+    serve,
     show,
     stress,
     team,
@@ -48,6 +49,11 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "flush": upkeep.flush,
         "consolidate": upkeep.consolidate,
         "reembed": edit.reembed,
+    },
+    "Serve": {
+        "serve": serve.serve,
+        "mcp": serve.mcp,
+        "token": serve.token,
     },
     "Test": {
         "evaluate": evaluate.evaluate,
