@@ -9,6 +9,8 @@ from langchain_memento import Memento
 from langchain_memento.service import mcp
 from tests.service.running import bearer, call_tool, in_thread
 
+pytestmark = pytest.mark.stores("sqlite")
+
 QUESTION = "what is the wire fee"
 ASK = {"query": QUESTION}
 # Each body names what the owner has: the case "theirs", and the fact and the rule "home/city".
@@ -242,11 +244,17 @@ def test_the_other_routes_admit_whom_they_should(shop):
 @pytest.mark.stores("sqlite")
 def test_the_consoles_data_is_for_the_tenants_own_staff(shop):
     (console,) = (route.app for route in shop.client.app.routes if isinstance(route, Mount))
-    admit = console.state.admit
-    assert admit(shop.token("staff")).scope == shop.root.scope
-    assert admit(shop.token("staff", tenant="rival")).scope.tenant == "rival"
-    for secret in ("", shop.revoked(), shop.token("user", "ana"), shop.token("app")):
-        assert admit(secret) is None
+    routes = [(verb, path) for path, verbs in console.openapi()["paths"].items() for verb in verbs]
+    assert len(routes) > 20
+    for secret in (None, shop.revoked(), shop.token("user", "ana"), shop.token("app")):
+        for verb, path in routes:
+            if path.startswith("/api/"):
+                reply = shop.client.request(verb, f"/console{path}", headers=bearer(secret))
+                assert reply.status_code in (401, 403), path
+    for tenant in ("shop", "rival"):
+        headers = bearer(shop.token("staff", tenant=tenant))
+        queue = shop.client.get("/console/api/queue", headers=headers).raise_for_status()
+        assert ("zebrafish" in queue.text) == (tenant == "shop")
     assert shop.client.get("/console", follow_redirects=True).text.startswith("<!")
 
 
