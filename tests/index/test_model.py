@@ -3,7 +3,7 @@
 import uuid
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -20,17 +20,47 @@ USERS, SIDES, PICKS = st.sampled_from(["a", "A"]), st.integers(0, 1), st.integer
 TAGS = st.sampled_from(["red", "blue"])
 
 
-class Machine(RuleBasedStateMachine):
-    """Each record has a word of its own, and each case an answer of its own."""
+class TwoConnections(RuleBasedStateMachine):
+    """Each run has a tenant of its own."""
 
     def __init__(self, opened):
         super().__init__()
         self.opened, self.tenant, self.count = opened, uuid.uuid4().hex, 0
         self.memories = [opened(), opened()]
-        self.model = {}  # id: (user, kind, tag, the good answer)
 
     def view(self, side, user):
         return self.memories[side].for_tenant(self.tenant).for_user(user)
+
+    @rule(side=SIDES)
+    def reopen(self, side):
+        assert self.memories[side].stats().background_error is None
+        self.memories[side].close()
+        self.memories[side] = self.opened()
+
+    def teardown(self):
+        for memory in self.memories:
+            memory.close()
+
+
+def run(machine, examples, steps):
+    seeded = settings(
+        derandomize=True,
+        max_examples=examples,
+        stateful_step_count=steps,
+        phases=[Phase.generate],  # shrinking a failed run takes many minutes
+        deadline=None,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(machine, settings=seeded)
+
+
+class Machine(TwoConnections):
+    """Each record has a word of its own, and each case an answer of its own."""
+
+    def __init__(self, opened):
+        super().__init__(opened)
+        self.model = {}  # id: (user, kind, tag, the good answer)
 
     def pick(self, n, kinds):
         ids = [id for id, (_, kind, _, _) in self.model.items() if kind in kinds]
@@ -68,12 +98,6 @@ class Machine(RuleBasedStateMachine):
         self.view(side, user).erase()
         self.model = {id: held for id, held in self.model.items() if held[0] != user}
 
-    @rule(side=SIDES)
-    def reopen(self, side):
-        assert self.memories[side].stats().background_error is None
-        self.memories[side].close()
-        self.memories[side] = self.opened()
-
     @invariant()
     def each_view_holds_and_recalls_what_the_model_does(self):
         for side, user, tag in ((0, "a", None), (1, "a", "red"), (1, "A", None)):
@@ -88,24 +112,11 @@ class Machine(RuleBasedStateMachine):
             assert {one.record.id: one.answer for one in cases + turns} == held
             assert {record.id for record in view.records(filter=only)} == set(held)
 
-    def teardown(self):
-        for memory in self.memories:
-            memory.close()
-
 
 @pytest.mark.stores("sqlite", "postgres", "pgvector")
 def test_the_store_and_the_indexes_agree_with_a_model(path, toy, database, monkeypatch):
     if database == "sqlite":  # so that views pass through cells and snapshots too
         monkeypatch.setattr(base, "LARGE", 3)
         monkeypatch.setattr(files, "_WORTH_SAVING", 1)
-    run_state_machine_as_test(
-        lambda: Machine(lambda: Memento(path, embeddings=toy)),
-        settings=settings(
-            derandomize=True,
-            max_examples=20 if database == "sqlite" else 6,
-            stateful_step_count=20,
-            deadline=None,
-            database=None,
-            suppress_health_check=list(HealthCheck),
-        ),
-    )
+    examples = 20 if database == "sqlite" else 6
+    run(lambda: Machine(lambda: Memento(path, embeddings=toy)), examples, steps=20)
