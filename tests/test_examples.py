@@ -42,7 +42,7 @@ def last_question(server, chat=-1):
     return [message for message in server.chats[chat] if message["role"] == "user"][-1]["content"]
 
 
-@pytest.mark.parametrize("example", ["support_bot", "classic_chain", "agent"])
+@pytest.mark.parametrize("example", ["support_bot", "support_team", "classic_chain", "agent"])
 def test_the_correction_reaches_the_model(example, hosted):
     run(example)
     assert FIX in last_question(hosted)
@@ -51,6 +51,12 @@ def test_the_correction_reaches_the_model(example, hosted):
 def test_the_support_bot_learns_with_no_key(capsys):
     run("support_bot")
     assert "$8" in capsys.readouterr().out.splitlines()[-1]
+
+
+def test_the_next_customer_gets_the_rule_and_nothing_of_the_first(hosted, capsys):
+    run("support_team")
+    assert "Never promise a refund." in last_question(hosted)
+    assert "example.com" not in str(hosted.chats[-1]) + capsys.readouterr().out
 
 
 def test_the_support_bot_takes_ten_lines_beyond_its_imports():

@@ -63,6 +63,23 @@ def test_the_page_on_auditing_does_as_it_says(memento, capsys):
         assert (ran.status, bool(ran.out.strip())) == (0, True), line
 
 
+def test_the_guide_for_teams_does_as_it_says(memento, write, capsys):
+    names = {}
+    for example in examples("docs/team.md"):
+        exec(example, names)
+    item, answer, change, _ = capsys.readouterr().out.splitlines()
+    assert ("[EMAIL]" in item, answer) == (True, "Yes, we ship to Norway.")
+    assert change.endswith("-> Returns are open for 14 days.")
+    with names["memory"] as memory:
+        for question in ("Do you sell gift cards?", "Tell me a joke"):
+            names["ana"].record(question, "No.")
+        for command in commands_of("docs/team.md", write):
+            if "ITEM" in command:
+                command[command.index("ITEM")] = memory.team.queue()[0].id
+            assert memento(*command).status == 0, command
+        assert memory.team.queue() == []
+
+
 def test_a_new_user_with_a_wheel_and_no_key_goes_from_a_spreadsheet_to_a_copy(tmp_path, write):
     run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT)
     site = tmp_path / "site"
