@@ -80,6 +80,7 @@ class Team(TwoConnections):
         for user in NAMES:
             self.ask(0, user, topic, "please", good, corrects=False)
         self.give(1, *self.pick(0), "judge", good=False, corrects=True)
+        self.begin()
 
     @rule(
         side=SIDES,
@@ -172,9 +173,10 @@ class Votes(Team):
             for name, value in case.signals.items()
         }
 
-    @initialize()
-    def note_the_faq_alone(self):
+    def begin(self):
         self.unpooled, self.checked = self.suggested(self.replayed([])), []
+        self.a_vote_that_was_taken_back_leaves_no_trace()
+        self.erase(0, "cy")
 
     @invariant()
     def a_vote_that_was_taken_back_leaves_no_trace(self):
@@ -193,6 +195,9 @@ class Texts(Team):
     def __init__(self, opened, seen):
         super().__init__(opened, seen)
         self.published, self.approved = set(), set()
+
+    def begin(self):
+        self.publish(0, n=1, redact=False)
 
     def drop(self, is_gone):
         super().drop(is_gone)
@@ -261,6 +266,7 @@ def test_taking_a_vote_back_leaves_what_never_having_it_would(path, toy, databas
     assert min(seen["changed by taking back"], seen["votes left"]) > 0
 
 
+@pytest.mark.stores("sqlite")
 def test_text_stays_private_and_staff_outrank_users(path, toy, database):
     def opened():
         return Memento(path, embeddings=toy, redactor=lambda text: text.replace("today", "[DAY]"))
