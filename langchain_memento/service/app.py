@@ -40,7 +40,7 @@ def build(memory: Memento, limits: Limits, on_stop: Callable[[], object]) -> Fas
             yield
         on_stop()
 
-    app = FastAPI(
+    app = routes.App(
         title="Memento",
         version=version("langchain-memento"),
         docs_url=None,  # these two pages load their scripts from another site

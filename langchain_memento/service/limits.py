@@ -2,11 +2,8 @@
 
 import math
 import time
+from collections import Counter
 from dataclasses import dataclass
-
-from limits import RateLimitItemPerMinute
-from limits.storage import MemoryStorage
-from limits.strategies import FixedWindowRateLimiter
 
 from langchain_memento.arguments.tokens import Role, Token
 from langchain_memento.service.failures import RequestError
@@ -28,23 +25,25 @@ class Limits:
 
 
 class Rates:
-    """Counts the requests that this worker has had from each token in the current minute."""
+    """Counts each token's requests to this worker. All counts start afresh once a minute.
+
+    Only the event loop uses it, so it needs no lock.
+    """
 
     def __init__(self, rate: int | None) -> None:
-        self._limiter = FixedWindowRateLimiter(MemoryStorage())
-        self._rates = {
-            role: RateLimitItemPerMinute(rate or usual) for role, usual in _USUAL_RATES.items()
-        }
+        self._rate, self._counts, self._minute_ends = rate, Counter[str](), -math.inf
 
     def count(self, token: Token) -> None:
-        rate = self._rates[token.role]
-        if self._limiter.hit(rate, token.id):
-            return
-        reset = self._limiter.get_window_stats(rate, token.id).reset_time
-        seconds = max(1, math.ceil(reset - time.time()))
-        raise RequestError(
-            "rate_limited",
-            f"this token is over its limit of {rate.amount:,} requests a minute;"
-            f" retry in {seconds} seconds",
-            {"Retry-After": str(seconds)},
-        )
+        now, rate = time.monotonic(), self._rate or _USUAL_RATES[token.role]
+        if now >= self._minute_ends:
+            self._counts.clear()
+            self._minute_ends = now + 60
+        self._counts[token.id] += 1
+        if self._counts[token.id] > rate:
+            seconds = math.ceil(self._minute_ends - now)
+            raise RequestError(
+                "rate_limited",
+                f"this token is over its limit of {rate:,} requests a minute;"
+                f" retry in {seconds} seconds",
+                {"Retry-After": str(seconds)},
+            )

@@ -146,7 +146,8 @@ def test_each_body_has_the_arguments_and_defaults_of_its_method(shop):
                 if not fields[name].is_required():
                     default = fields[name].default
                 assert default == parameter.default, (route.path, name)
-            assert schema["paths"][route.path]["post"]["security"]
+            (scheme,) = schema["paths"][route.path]["post"]["security"]
+            assert scheme.keys() == schema["components"]["securitySchemes"].keys()
 
 
 def test_without_a_live_token_nothing_is_answered(shop):

@@ -1,5 +1,9 @@
+import time
+from types import SimpleNamespace
+
 import pytest
 
+from langchain_memento.service import limits
 from langchain_memento.service.limits import MAX_BATCH, MAX_K, MAX_PAGE, Limits
 from tests.service.running import bearer, call_tool, in_thread
 
@@ -37,7 +41,7 @@ def test_a_large_batch_or_page_gets_422_before_anything_is_embedded(memory, staf
         assert client.call(staff, "team/queue", limit=MAX_PAGE).is_success
 
 
-def test_each_token_has_a_rate_of_its_own(memory, staff):
+def test_each_token_has_a_rate_of_its_own(memory, staff, monkeypatch):
     other = memory.team.tokens.create("staff")[1]
     with in_thread(memory, Limits(body_bytes=1000, rate=3)) as client:
         replies = [client.call(staff, "users") for _ in range(4)]
@@ -46,6 +50,9 @@ def test_each_token_has_a_rate_of_its_own(memory, staff):
         assert call_tool(client, staff, "recall", {"query": "a"}, "ana").status_code == 429
         assert client.get("/console/", headers=bearer(staff)).status_code == 429
         assert client.call(other, "users").status_code == 200
+        later = time.monotonic() + 60
+        monkeypatch.setattr(limits, "time", SimpleNamespace(monotonic=lambda: later))
+        assert client.call(staff, "users").status_code == 200
 
 
 @pytest.mark.parametrize("origins", [(), (SITE,)])

@@ -25,7 +25,7 @@ def _server_extra() -> Iterator[None]:
     except ImportError as error:
         raise MissingExtraError(
             'this command needs the "server" extra: pip install fastapi httptools itsdangerous'
-            ' limits mcp prometheus-client uvicorn, or pip install ".[server]" in a checkout of'
+            ' mcp prometheus-client uvicorn, or pip install ".[server]" in a checkout of'
             " langchain-memento"
         ) from error
 

@@ -1,13 +1,14 @@
 """Makes a route of each listed method."""
 
+import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
 from operator import attrgetter
+from typing import Any
 
 from fastapi import Depends, FastAPI, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
-from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
 from langchain_memento.arguments.tokens import Token
@@ -22,11 +23,20 @@ from langchain_memento.service.rest.methods import FOR_EVERY_ROLE, FOR_STAFF, Me
 from langchain_memento.service.rest.replies import SignedContext
 
 _MOST_PROBLEMS = 5
+_THREADS = 32
+
+
+class App(FastAPI):
+    """Declares the token in the schema. FastAPI's own way would add time to every request."""
+
+    def openapi(self) -> dict[str, Any]:
+        schema = super().openapi()
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        return schema
 
 
 def add(app: FastAPI, memory: Memento) -> None:
-    receipts = Receipts(memory)
-    bearer = Depends(HTTPBearer(auto_error=False))  # for the schema; the gate checks the token
+    receipts, threads = Receipts(memory), ThreadPoolExecutor(_THREADS, "memento-rest")
     for method in (*FOR_EVERY_ROLE, *FOR_STAFF):
         for_staff = method in FOR_STAFF
         app.post(
@@ -35,13 +45,14 @@ def add(app: FastAPI, memory: Memento) -> None:
             summary=method.name,
             description=inspect.getdoc(_function(memory, method)),
             tags=["staff" if for_staff else "every role"],
-            dependencies=[bearer, Depends(_only_staff)] if for_staff else [bearer],
+            dependencies=[Depends(_only_staff)] if for_staff else [],
+            openapi_extra={"security": [{"token": []}]},
             response_model=method.reply,
             responses={
                 status: {"model": ErrorReply, "description": kind}
                 for kind, status in STATUSES.items()
             },
-        )(_endpoint(memory, receipts, method))
+        )(_endpoint(memory, receipts, threads, method))
 
 
 async def _only_staff(request: Request) -> None:
@@ -54,14 +65,16 @@ def _function(view: Memento, method: Method) -> Callable[..., object]:
 
 
 def _endpoint(
-    memory: Memento, receipts: Receipts, method: Method
+    memory: Memento, receipts: Receipts, threads: Executor, method: Method
 ) -> Callable[[Request, bodies.Body], Awaitable[Response]]:
     def answer(token: Token, body: bodies.Body) -> Response:
         reply = _call(_view(memory, token, body), receipts, method, body)
         return Response(reply.model_dump_json(), media_type="application/json")
 
     async def endpoint(request: Request, body: bodies.Body) -> Response:
-        return await run_in_threadpool(answer, token_of(request), body)
+        return await asyncio.get_running_loop().run_in_executor(
+            threads, answer, token_of(request), body
+        )
 
     endpoint.__annotations__["body"] = method.body
     if not any(field.is_required() for field in method.body.model_fields.values()):
