@@ -11,7 +11,7 @@ from langchain_memento.store.snapshot import LIVE, PAGE, REWARD, Snapshot
 
 _DAY = 86_400_000_000
 _RATED = "EXISTS (SELECT 1 FROM ratings WHERE record = pk)"
-_CASES = f"records CROSS JOIN views USING (view) WHERE tenant = ? AND +family = 'case' AND +{LIVE}"
+_CASES = f"records CROSS JOIN views USING (view) WHERE tenant = ? AND kind = 'case' AND +{LIVE}"
 
 
 def rows(snapshot: Snapshot, pks: Sequence[int], *, vectors: bool = True) -> list[Row]:
@@ -55,10 +55,23 @@ def unrated(snapshot: Snapshot, tenant: str) -> Iterator[list[int]]:
     return _pages(snapshot, f"{query} AND pk < ? ORDER BY 1", tenant, snapshot.now)
 
 
-def rated(snapshot: Snapshot, tenant: str) -> Iterator[list[int]]:
-    """Yields pages of the tenant's rated cases, latest first."""
-    query = f"SELECT pk, pk FROM {_CASES} AND {_RATED} AND pk < ? ORDER BY 1"
-    return _pages(snapshot, query, tenant, snapshot.now)
+def holding(snapshot: Snapshot, tenant: str, word: str) -> Iterator[list[int]]:
+    """Yields pages of the cases that hold a word in any text or correction, latest first.
+
+    Letter case does not matter. Python compares, because SQL knows the case of ASCII alone.
+    """
+    folded = word.casefold()
+    in_json = json.dumps(folded, ensure_ascii=False)[1:-1]
+    bodies = snapshot.run(f"SELECT pk, body FROM {_CASES}", (tenant, snapshot.now))
+    found = {pk for pk, body in bodies if in_json in body.casefold()}
+    corrections = snapshot.run(
+        "SELECT pk, correction FROM ratings CROSS JOIN records ON pk = record CROSS JOIN views"
+        " USING (view) WHERE correction IS NOT NULL AND tenant = ?",
+        (tenant,),
+    )
+    found |= {pk for pk, correction in corrections if folded in correction.casefold()}
+    pks = sorted(found, reverse=True)
+    return (pks[start : start + PAGE] for start in range(0, len(pks), PAGE))
 
 
 def mark_reviewed(transaction: Snapshot, pks: Sequence[int]) -> int:

@@ -32,7 +32,7 @@ def replace_answer(
     with engine.store.read() as snapshot:
         changes = [
             (case, before, checks.text("a changed answer", after))
-            for case, before in _good_answers(snapshot, scope.tenant)
+            for case, before in _good_answers(snapshot, scope.tenant, max(old.split(), key=len))
             if case.matches(wanted) and (picked is None or case.id in picked)
             if (after := pattern.sub(lambda _: new, before)) != before
         ]
@@ -64,11 +64,12 @@ def _picked(ids: object) -> set[str] | None:
     return {checks.name("an id", id) for id in ids}
 
 
-def _good_answers(snapshot: Snapshot, tenant: str) -> Iterator[tuple[Row, str]]:
+def _good_answers(snapshot: Snapshot, tenant: str, word: str) -> Iterator[tuple[Row, str]]:
     """A run that used tools is left out, since the prompt shows its steps and not its answer."""
-    for page in across.rated(snapshot, tenant):
+    for page in across.holding(snapshot, tenant, word):
         for case in reversed(across.rows(snapshot, page, vectors=False)):
-            assert case.rating
+            if case.rating is None:
+                continue
             if case.rating.correction:
                 yield case, case.rating.correction
             elif case.rating.reward > 0.5 and "steps" not in case.case:

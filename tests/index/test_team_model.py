@@ -266,7 +266,6 @@ def test_taking_a_vote_back_leaves_what_never_having_it_would(path, toy, databas
     assert min(seen["changed by taking back"], seen["votes left"]) > 0
 
 
-@pytest.mark.stores("sqlite")
 def test_text_stays_private_and_staff_outrank_users(path, toy, database):
     def opened():
         return Memento(path, embeddings=toy, redactor=lambda text: text.replace("today", "[DAY]"))
