@@ -61,7 +61,7 @@ class Simulation:
                     if setup.pooling or setup.reviews != "none":
                         self._serve(memory, request)
                 self._review(memory, part)
-        stated, suggested, answered = map(list, zip(*probes, strict=True))
+        stated, suggested, answered = zip(*probes, strict=True)
         return {
             "right": percent(answered),
             "ECE": calibration.calibration_error(stated, suggested),

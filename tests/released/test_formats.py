@@ -1,4 +1,4 @@
-"""Each folder `format-N` has a database, an index file and an export that its release wrote."""
+"""Each folder `format-N` has a database and an export that were written in that format."""
 
 import json
 import shutil
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from langchain_memento import Memento, MementoStore
+from langchain_memento import Memento, MementoStore, TeamSettings
 from langchain_memento.transfer import jsonl
 from tests.released.contents import contents
 
@@ -28,13 +28,24 @@ def assert_whole(memory, folder):
     assert MementoStore(memory.for_user("ben")).get(("notes",), "first").value == {"text": "a note"}
     ana.erase()
     assert [record.id for record in memory.shared.records()] == ["hours"]
+    if folder.name != "format-1":
+        assert_team_whole(memory.for_tenant("shop"))
+
+
+def assert_team_whole(shop):
+    assert shop.team.configure() == TeamSettings(pool_ratings=True, min_users=2)
+    assert [rule.text for rule in shop.shared.rules()] == ["Be kind."]
+    assert [item.question for item in shop.team.queue()] == ["parking"]
+    assert "14 days" in shop.shared.get("returns").correction
+    shop.shared.unrate("returns", source="staff")
+    assert "30 days" in shop.for_user("new").suggest("may I send an item back").answer
 
 
 @every_format
 @pytest.mark.stores("sqlite")
 def test_a_released_database_opens_whole(folder, tmp_path, toy):
     copy = shutil.copytree(folder, tmp_path / "copy")
-    with Memento(copy / "memory.sqlite", embeddings=toy) as memory:
+    with Memento(copy / "memory.sqlite", embeddings=toy, redactor=str) as memory:
         assert_whole(memory, folder)
 
 
@@ -42,5 +53,5 @@ def test_a_released_database_opens_whole(folder, tmp_path, toy):
 def test_a_released_export_imports_whole(folder, path, toy):
     with (folder / "export.jsonl").open("rb") as lines:
         jsonl.load(path, lines, jsonl.Views(), toy)
-    with Memento(path, embeddings=toy) as memory:
+    with Memento(path, embeddings=toy, redactor=str) as memory:
         assert_whole(memory, folder)
