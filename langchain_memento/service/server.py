@@ -41,6 +41,8 @@ class Server:
             raise InvalidValueError(
                 f"cannot listen on port {port}: {error.strerror}; choose another with --port"
             ) from error
+        # Without this, each reply's body waits 40 ms for its headers to be acknowledged.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         token = secrets.token_urlsafe(24)
         self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}/?token={token}"
         self.url += _place(start or memory.scope)
