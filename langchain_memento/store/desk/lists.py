@@ -41,7 +41,7 @@ def cases(
         where, values = "view = ? AND family = 'case'", [snapshot.view(owner)]
     else:
         table += " CROSS JOIN views USING (view)"
-        where, values = "+family = 'case' AND tenant = ? AND shared = 0", [owner]
+        where, values = "kind = 'case' AND tenant = ? AND shared = 0", [owner]
     if text:
         where += (
             f" AND (lower(body) {_HOLDS} OR EXISTS"
