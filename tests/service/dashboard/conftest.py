@@ -20,26 +20,32 @@ def ana(memory):
 
 
 @pytest.fixture(scope="module")
-def chromium():
-    """It lasts for one file only, because Playwright holds this thread's event loop."""
+def tab():
+    """A tab far from UTC. It lasts for one file, because Playwright holds this thread's loop."""
     if not CHROMIUM:
         pytest.skip("no chromium on PATH, and CHROMIUM is not set")
     expect.set_options(timeout=60_000)
-    with browser() as opened:
-        yield opened
+    with browser() as chromium:
+        yield chromium.new_page(timezone_id="Asia/Tokyo")
 
 
 @pytest.fixture
-def page(chromium):
-    """A page far from UTC. It fails the test if its code throws, or if it calls another host."""
+def page(tab):
+    """It fails the test if the page's code throws, or breaks its security policy."""
     problems = []
-    size = {"width": 1280, "height": 900}
-    with chromium.new_context(viewport=size, timezone_id="Asia/Tokyo") as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda line: "Content Security" in line.text and problems.append(line))
-        page.on("request", lambda sent: "//127.0.0.1:" in sent.url or problems.append(sent.url))
-        yield page
+    listeners = {
+        "pageerror": lambda error: problems.append(error),
+        "console": lambda line: "Content Security" in line.text and problems.append(line.text),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    tab.set_viewport_size({"width": 1280, "height": 900})
+    yield tab
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    tab.unroute_all()
+    tab.context.set_offline(False)
+    tab.evaluate("sessionStorage.clear()")  # A later test's server may get the same port.
     assert problems == []
 
 

@@ -6,6 +6,7 @@ import httpx
 from playwright.sync_api import expect
 
 from tests.service.dashboard.steps import button, exchange, field, follow, settle
+from tests.service.running import in_thread
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b> & more?"
 UNLABELLED = """[...document.querySelectorAll("input, textarea, select, button, a")]
@@ -18,14 +19,30 @@ def test_a_wrong_token_gets_a_page_that_says_what_to_do(url, page):
     expect(page.get_by_text("open the address that it printed")).to_be_visible()
     token = httpx.URL(url).params["token"]
     asked = []
-    page.on("request", lambda sent: asked.append(sent.url))
+    page.route("**/api/**", lambda route: asked.append(route.request.url) or route.fallback())
     field(page, "Token").fill(token)
     page.keyboard.press("Enter")
     expect(page.get_by_text("Nothing waits for a review")).to_be_visible()
+    assert asked
     assert not any("token" in address for address in [page.url, *asked])
     button(page, "Sign out").click()
     page.reload()
     expect(field(page, "Token")).to_be_visible()
+
+
+def test_under_serve_a_staff_token_signs_in_until_it_is_revoked(memory, ana, page):
+    exchange(ana, "wire fee", "Five.", 0, "Eight.")
+    token, secret = memory.team.tokens.create("staff")
+    with in_thread(memory) as client:
+        page.goto(f"{client.url}/console")
+        field(page, "Token").fill(secret)
+        button(page, "Sign in").click()
+        button(page, "Share with everyone").click()
+        expect(page.get_by_text("Nothing waits for a review")).to_be_visible()
+        memory.team.tokens.revoke(token.id)
+        follow(page, "Answers")
+        expect(page.get_by_role("alert")).to_contain_text("no longer works")
+    assert memory.for_user("ben").suggest("wire fee").answer == "Eight."
 
 
 def test_an_input_methods_enter_saves_nothing(memory, visit):

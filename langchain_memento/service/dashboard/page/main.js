@@ -1,7 +1,7 @@
 // Starts the console, and draws the view that the address names.
 
 import { get, token } from "./core/api.js";
-import { byId, el, fill } from "./core/dom.js";
+import { byId, closeDialogs, el, fill } from "./core/dom.js";
 import { zone } from "./core/format.js";
 import { address, place } from "./core/place.js";
 import { problem } from "./core/work.js";
@@ -35,7 +35,7 @@ function showPlace() {
 function draw() {
   if (bar.hidden) return;
   const { view, parameters } = place();
-  for (const open of document.querySelectorAll("dialog")) open.close();
+  closeDialogs();
   showPlace();
   fill(main, (VIEWS.get(view) ?? review)(parameters));
   if (!bar.contains(document.activeElement)) main.focus();
@@ -44,6 +44,7 @@ function draw() {
 
 function askForToken() {
   bar.hidden = true;
+  closeDialogs();
   fill(byId("toast"));
   fill(main, signIn(enter)).querySelector("input").focus();
 }

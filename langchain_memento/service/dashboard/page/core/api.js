@@ -10,7 +10,7 @@ export class Failure extends Error {
   }
 
   get isPassing() {
-    return this.status === 0 || this.status >= 500;
+    return this.status === 0 || this.status === 429 || this.status >= 500;
   }
 }
 
@@ -33,7 +33,11 @@ async function call(url, options) {
   }
   if (response.ok) return answer;
   if (response.status === 401) dispatchEvent(new Event("refused"));
-  const cause = answer?.detail ?? `the server answered with status ${response.status}`;
+  // `memento serve` words its own refusals, such as that of too many requests, as an `error`.
+  const cause =
+    answer?.detail ??
+    answer?.error?.message ??
+    `the server answered with status ${response.status}`;
   throw new Failure(`${cause[0].toUpperCase()}${cause.slice(1)}.`, response.status);
 }
 

@@ -56,3 +56,7 @@ export function dialog(title, content) {
   document.body.append(node);
   node.showModal();
 }
+
+export function closeDialogs() {
+  for (const open of document.querySelectorAll("dialog")) open.close();
+}

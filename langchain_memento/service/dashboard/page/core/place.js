@@ -29,11 +29,15 @@ export function note(changes) {
   dispatchEvent(new Event("placechange"));
 }
 
-/** Links that set one parameter. `choices` maps its values to labels; the first is the default. */
-export function tabs(label, name, choices, reset = { page: null }) {
-  const current = place().parameters[name] ?? choices[0][0];
+/**
+ * Links that set one parameter. `choices` pairs its values with labels, and `reset` names the
+ * parameters that a change drops.
+ */
+export function tabs(label, name, choices, { reset = [], usual = choices[0][0] } = {}) {
+  const current = place().parameters[name] ?? usual;
+  const dropped = Object.fromEntries(["page", ...reset].map((other) => [other, null]));
   const links = choices.map(([value, text]) => {
-    const href = here({ ...reset, [name]: value });
+    const href = here({ ...dropped, [name]: value });
     return el("a", { href, "aria-current": value === current && "true" }, text);
   });
   return el("nav.tabs", { "aria-label": label }, links);

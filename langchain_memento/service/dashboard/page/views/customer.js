@@ -30,7 +30,7 @@ export function customer({ user = "", ...parameters }) {
       back,
       button("button.bad", "Erase…", () => erase(user)),
     ),
-    tabs("Customer", "tab", TABS, { page: null, session: null }),
+    tabs("Customer", "tab", TABS, { reset: ["session"] }),
     tab({ user, ...parameters }),
   );
 }

@@ -27,7 +27,7 @@ export function knowledge(parameters) {
   return el(
     "div.stack.narrow",
     heading("Knowledge", "What the bot knows for every customer."),
-    tabs("Knowledge", "tab", TABS, { page: null, text: null }),
+    tabs("Knowledge", "tab", TABS, { reset: ["text"] }),
     tab(parameters),
   );
 }

@@ -10,11 +10,12 @@ import { customerLink, exchange } from "../parts/records.js";
 import { holdout } from "./holdout.js";
 
 const PERIODS = [
-  ["30", "30 days"],
   ["7", "7 days"],
+  ["30", "30 days"],
   ["91", "13 weeks"],
   ["364", "A year"],
 ];
+const USUAL = "30";
 const LONGEST_BY_DAY = 30;
 
 function midnight(daysAgo) {
@@ -23,10 +24,12 @@ function midnight(daysAgo) {
 }
 
 export function results(parameters) {
-  const days = Number((PERIODS.find(([value]) => value === parameters.days) ?? PERIODS[0])[0]);
+  const days = Number(
+    PERIODS.some(([value]) => value === parameters.days) ? parameters.days : USUAL,
+  );
   const since = (count) => ({ since: midnight(count - 1).toISOString() });
   const section = (title, content) => el("section.card.stack", el("h2", title), content);
-  const periods = tabs("Period", "days", PERIODS);
+  const periods = tabs("Period", "days", PERIODS, { usual: USUAL });
   return [
     heading(
       "Results",

@@ -21,7 +21,7 @@ export function review({ reason, page }) {
   const filters = [[null, "All"], ...Object.entries(REASONS).map(([key, [name]]) => [key, name])];
   return [
     heading("Review", "What went wrong across all customers. The most useful to fix comes first."),
-    tabs("Reason", "reason", filters, { page: null, item: null }),
+    tabs("Reason", "reason", filters, { reset: ["item"] }),
     loaded(() => get("queue", { reason, page }), queue),
   ];
 }
