@@ -9,8 +9,6 @@ from langchain_memento import Memento
 from langchain_memento.service import mcp
 from tests.service.running import bearer, call_tool, in_thread
 
-pytestmark = pytest.mark.stores("sqlite")
-
 QUESTION = "what is the wire fee"
 ASK = {"query": QUESTION}
 # Each body names what the owner has: the case "theirs", and the fact and the rule "home/city".

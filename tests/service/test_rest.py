@@ -68,7 +68,6 @@ def test_a_receipt_is_void_when_changed_or_in_another_view(client, staff, memory
     assert memory.users() == []
 
 
-@pytest.mark.stores("sqlite")
 def test_pages_give_each_item_once(client, staff, memory):
     ana = memory.for_user("ana")
     for number, word in enumerate(["fee", "hours", "address", "refund", "card"]):
