@@ -1,5 +1,6 @@
 """Runs the service's app in one process or in several, until it is told to stop."""
 
+import logging
 import os
 import signal
 import socket
@@ -44,6 +45,7 @@ def url_of(listener: socket.socket) -> str:
 
 
 def _opened_app(open_memory: Opener, limits: Limits) -> FastAPI:
+    logging.captureWarnings(True)  # a warning may quote what a client sent
     with ExitStack() as stack:
         memory = stack.enter_context(open_memory())
         # This loads the model before the first request. A diagnosis is not logged as a read.
