@@ -70,7 +70,7 @@ class Simulation:
 
     def _alone(self, question: str) -> str:
         nearest = (self._answers @ self._embeddings.matrix([question])[0]).argmax()
-        return self._traffic.faq[nearest].answer
+        return self._traffic.faq[int(nearest)].answer
 
     def _probe(self, memory: Memento, request: Example) -> tuple[float, bool, bool]:
         """Asks as a first-time customer, who leaves no trace.
