@@ -417,9 +417,10 @@ class Memento:
         kind: str | None = None,
         session_id: str | None = None,
         filter: Mapping[str, Any] | None = None,
+        since: datetime | str | None = None,
     ) -> Iterator[Record]:
-        """Every match among this view's own records, oldest first."""
-        return self._reader.records(kind, session_id, filter)
+        """Every match among this view's own records, oldest first, from the time `since` on."""
+        return self._reader.records(kind, session_id, filter, since)
 
     def users(self) -> list[str]:
         """The ids of this tenant's users who have records."""

@@ -117,20 +117,23 @@ class Reader:
         with self._engine.store.read() as snapshot:
             return snapshot.own(self._scope, id) is not None
 
-    def records(self, kind: str | None, session: str | None, filter: object) -> Iterator[Record]:
+    def records(
+        self, kind: str | None, session: str | None, filter: object, since: object
+    ) -> Iterator[Record]:
         return self._records(
             None if kind is None else checks.name("kind", kind),
             None if session is None else checks.name("session_id", session),
             checks.metadata("filter", filter),
+            None if since is None else checks.moment(since, "since"),
         )
 
     def _records(
-        self, kind: str | None, session: str | None, wanted: dict[str, Any]
+        self, kind: str | None, session: str | None, wanted: dict[str, Any], since: int | None
     ) -> Iterator[Record]:
         last = None
         while True:  # a page at a time, so that no transaction stays open under the caller
             with self._engine.store.read() as snapshot:
-                rows = snapshot.page(self._scope, kind, last)
+                rows = snapshot.page(self._scope, kind, last, since=since)
             if not rows:
                 return
             last = rows[-1]

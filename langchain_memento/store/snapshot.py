@@ -146,10 +146,16 @@ class Snapshot:
         return self.rows(scope, where, arguments, order="key", vectors=vectors)
 
     def page(
-        self, scope: Scope, kind: str | None, after: Row | None, *, vectors: bool = False
+        self,
+        scope: Scope,
+        kind: str | None,
+        after: Row | None,
+        *,
+        vectors: bool = False,
+        since: int | None = None,
     ) -> list[Row]:
-        """The next records, in order of time."""
-        position = (after.at, after.pk) if after else (-(2**63), 0)
+        """The next records, in order of time. The first page starts at the time `since`."""
+        position = (after.at, after.pk) if after else (-(2**63) if since is None else since, 0)
         return self.rows(
             scope,
             "(at, pk) > (?, ?) AND kind = coalesce(?, kind)",

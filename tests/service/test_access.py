@@ -138,6 +138,7 @@ def test_each_body_has_the_arguments_and_defaults_of_its_method(shop):
             fields = route.endpoint.__annotations__["body"].model_fields
             extra = options if taken.pop("options", None) else set()
             taken.pop("everyone", None)
+            taken.pop("since", None)  # a page's cursor takes its place
             assert set(fields) - set(taken) <= {"user", "shared", "limit", "after", *extra}
             for name, parameter in taken.items():
                 default = inspect.Parameter.empty

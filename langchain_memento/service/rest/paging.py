@@ -1,7 +1,8 @@
 """Cuts a list into pages. A cursor still works after the item that it names is removed."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import dropwhile, islice
+from datetime import datetime
+from itertools import islice
 from typing import Any, TypeVar
 
 from langchain_memento.arguments import checks
@@ -36,17 +37,19 @@ def queue(root: Memento, limit: int, after: str | None, **wanted: Any) -> Page[R
 
 
 def records(view: Memento, limit: int, after: str | None, **wanted: Any) -> Page[Record]:
-    found = view.records(**wanted)
-    if after is not None:
+    if after is None:
+        found = view.records(**wanted)
+    else:
         time, _, id = after.partition(" ")
-        found = _records_after(found, checks.moment(time, "the start of after"), id)
+        moment = checks.to_datetime(checks.moment(time, "the start of after"))
+        found = _records_after(view.records(since=moment, **wanted), moment, id)
     return _page(found, limit, lambda record: f"{record.at.isoformat()} {record.id}")
 
 
-def _records_after(found: Iterator[Record], at: int, id: str) -> Iterator[Record]:
+def _records_after(found: Iterator[Record], moment: datetime, id: str) -> Iterator[Record]:
     """Several records may have one time. If the cursor's own has gone, all of them come again."""
-    moment, tied = checks.to_datetime(at), list[Record]()
-    for record in dropwhile(lambda one: one.at < moment, found):
+    tied = list[Record]()
+    for record in found:
         if record.id == id:
             tied.clear()
             break
