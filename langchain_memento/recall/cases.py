@@ -60,9 +60,9 @@ def gather(
 class RankedCases:
     """A query's answers, best first."""
 
-    def __init__(self, engine: Engine, query: Query, count: int) -> None:
+    def __init__(self, engine: Engine, query: Query, wanted: int) -> None:
         fitted, vector, leading = query.parameters, query.with_topic, dict[str, None]()
-        count = max(count, fitted.neighbours)
+        count = max(wanted, fitted.neighbours)
 
         def choose(index: Cases, case_filter: CaseFilter) -> list[Neighbour]:
             nearest = index.nearest(case_filter, vector, count)
@@ -84,7 +84,7 @@ class RankedCases:
         self._scores = self.ballot.scores(fitted.noise)
         self.order = self.ballot.best_first(self._scores)
         verifier = engine.settings.verifier
-        self._judged = judge(self.ballot, self._scores, self.order, fitted, verifier)
+        self._judged = judge(self.ballot, self._scores, self.order, fitted, verifier, wanted)
         self._confidence = self._judged.confidence
 
     def _rows(self, pks: Iterable[int]) -> dict[int, Row]:

@@ -36,8 +36,12 @@ def judge(
     order: list[int],
     parameters: Parameters,
     verifier: Verifier | None,
+    wanted: int,
 ) -> Judgement:
-    """`order` has the answers that were rated good, best first."""
+    """`order` has the answers that were rated good, best first. The caller shows `wanted` of them.
+
+    Comparing wordings is slow, so the answers further down only inherit the doubts above them.
+    """
     found = Judgement(parameters.confidence(scores.signals), np.zeros(len(scores.signals)))
     repeated = bool(order) and ballot.is_repeat(order[0])
     leading = [] if repeated else order[:_VERIFIED]
@@ -60,7 +64,7 @@ def judge(
         found.confidence[order[0]] = max(found.confidence[order[0]], tuned.STAFF_FLOOR)
     # An answer is never surer than one that outranks it.
     found.confidence[order] = np.minimum.accumulate(found.confidence[order])
-    for answer in order:
+    for answer in order[: max(wanted, _VERIFIED)]:
         if found.confidence[answer] <= tuned.NEAR_MISS:
             break
         cosine = scores.signals[answer, SIGNALS.index("meaning")]
