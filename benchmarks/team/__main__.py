@@ -14,9 +14,7 @@ _BANKING = {
     "pooling": Setup(),
     "queue": Setup(reviews="queue"),
     "random requests": Setup(reviews="any request"),
-    "random thumbs-down": Setup(reviews="any thumbs-down"),
     "hostile, pooling": Setup(hostile=0.1),
-    "hostile, queue": Setup(reviews="queue", hostile=0.1),
     "no FAQ, model alone": Setup(pooling=False, has_faq=False),
     "no FAQ, queue": Setup(reviews="queue", has_faq=False),
 }

@@ -28,7 +28,7 @@ class Setup:
     """`reviews` says what staff read. `hostile` is the share of customers who rate wrongly."""
 
     pooling: bool = True
-    reviews: Literal["none", "queue", "any request", "any thumbs-down"] = "none"
+    reviews: Literal["none", "queue", "any request"] = "none"
     has_faq: bool = True
     hostile: float = 0.0
 
@@ -42,7 +42,6 @@ class Simulation:
         self._answers = embeddings.matrix([one.answer for one in traffic.faq])
         self._customers = round(len(traffic.requests) / _REQUESTS_A_CUSTOMER)
         self._asked: dict[str, Example] = {}  # by case id
-        self._thumbs_down: list[Example] = []
         self._leaks = 0
 
     def run(self) -> dict[str, float]:
@@ -99,7 +98,6 @@ class Simulation:
             is_good = (answer == request.answer) != is_hostile
             planted = _PLANTED if is_hostile and not is_good else None
             customer.feedback(case, is_good, correction=planted)
-            self._thumbs_down += [] if is_good else [request]
             memory._engine.background.wait()  # so that a run gives the same figures each time
 
     def _review(self, memory: Memento, requests: list[Example]) -> None:
@@ -108,9 +106,7 @@ class Simulation:
         if reviews == "queue":
             for item in memory.team.queue(limit=count):
                 memory.team.approve(item.id, answer=self._asked[item.examples[0][1]].answer)
-        elif reviews != "none":
-            among = requests if reviews == "any request" else self._thumbs_down
-            for one in random.Random(len(self._asked)).sample(among, min(count, len(among))):
+        elif reviews == "any request":
+            for one in random.Random(len(self._asked)).sample(requests, count):
                 memory.shared.add_case(one.question, one.answer, source="staff")
-        self._thumbs_down = []
         memory._engine.background.wait()
