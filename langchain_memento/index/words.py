@@ -37,7 +37,7 @@ def saturated(counts: NDArray[Any], lengths: NDArray[Any], mean: float) -> NDArr
 
 
 class WordIndex(Part):
-    """Postings from a snapshot lie in sorted arrays. A term moves out when it is next added to."""
+    """Postings from an index file lie in sorted arrays. Adding to a term moves it out of them."""
 
     def __init__(self) -> None:
         self._saved: Arrays = dict.fromkeys(("terms", "positions", "counts"), _NONE)

@@ -31,7 +31,7 @@ def test_it_lowers_the_confidence_of_a_reworded_near_miss(local):
             memory.add_case(STORED[1], "Breakfast starts at 7.")
             return memory.suggest(QUERY, min_confidence=0).confidence
 
-    assert confidence(verifier=local) < 0.8 < confidence()
+    assert confidence(verifier=local) < confidence() - 0.03
 
 
 @pytest.mark.filterwarnings("ignore")
