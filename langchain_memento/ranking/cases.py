@@ -128,8 +128,10 @@ class Ballot:
         similarity = (1 - share) * meaning + share * shape
         return np.asarray(np.exp(tuned.AGREEMENT_SHARPNESS * (similarity - 1)))
 
-    def scores(self, noise: float) -> Scores:
-        votes, support, objection, variance, expected = self._regress(noise)
+    def scores(self, noise: float, *, borders: bool = True) -> Scores:
+        """Without `borders`, a failure counts in full on both sides of one. See `_reach`."""
+        reach = self._reach() if borders else np.ones(self._bad.shape)
+        votes, support, objection, variance, expected = self._regress(noise, reach)
         # The cosine between each answer and the blend of answers that the neighbours predict.
         blend = expected @ self._agreement
         consensus = blend / np.sqrt(max(float(blend @ expected), 1e-9))
@@ -192,7 +194,7 @@ class Ballot:
             self._agreement, *tuned.KINDRED_ANSWER
         )
 
-    def _regress(self, noise: float) -> tuple[Floats, Floats, Floats, float, Floats]:
+    def _regress(self, noise: float, reach: Floats) -> tuple[Floats, Floats, Floats, float, Floats]:
         """Each answer's score by agreement and by kind, what failures took, the variance, and
         the weight that the successes put on each answer.
 
@@ -212,7 +214,7 @@ class Ballot:
         covariance = kernel[bad][:, bad] - across.T @ weights
         scores = means[:, -1].copy()
         failed = self._bad_count[bad[:-1]].T > 0
-        sizes, reach = failed.sum(axis=1), self._reach()
+        sizes = failed.sum(axis=1)
         for size in set(sizes.tolist()) - {0}:  # answers that failed equally often, in one solve
             answers = np.flatnonzero(sizes == size)
             a, own = answers[:, None], np.nonzero(failed[answers])[1].reshape(-1, size)

@@ -60,7 +60,7 @@ def gather(
 class RankedCases:
     """A query's answers, best first."""
 
-    def __init__(self, engine: Engine, query: Query, wanted: int) -> None:
+    def __init__(self, engine: Engine, query: Query, wanted: int, *, borders: bool = True) -> None:
         fitted, vector, leading = query.parameters, query.with_topic, dict[str, None]()
         count = max(wanted, fitted.neighbours)
 
@@ -81,7 +81,7 @@ class RankedCases:
         if not near.neighbours:
             return
         self.ballot = Ballot(near, labels=fitted.labels, dense=fitted.dense, uneven=fitted.uneven)
-        self._scores = self.ballot.scores(fitted.noise)
+        self._scores = self.ballot.scores(fitted.noise, borders=borders)
         self.order = self.ballot.best_first(self._scores)
         verifier = engine.settings.verifier
         self._judged = judge(self.ballot, self._scores, self.order, fitted, verifier, wanted)

@@ -58,7 +58,9 @@ class Reader:
         believed = None if prior is None else checks.prior(prior)
         least = checks.share("min_confidence", least)
         query = prepare(self._engine, self._scope, text, session, filter)
-        suggestion = RankedCases(self._engine, query, 1).suggestion(believed, least)
+        # With a prior, a thumbs-down is what makes memory try the model's next answer.
+        ranked = RankedCases(self._engine, query, 1, borders=believed is None)
+        suggestion = ranked.suggestion(believed, least)
         self._log(query, "suggest", suggestion.evidence)
         return suggestion
 
