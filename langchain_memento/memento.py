@@ -109,8 +109,6 @@ class Memento:
         verifier: Verifier | None = None,
         redactor: Redactor | None = None,
     ) -> None:
-        if redactor is not None and not callable(redactor):
-            raise InvalidTypeError("redactor must be callable: a function from text to text")
         if not callable(count_tokens):
             raise InvalidTypeError("count_tokens must be callable: a function from text to a count")
         for name, function in {"reranker": reranker, "verifier": verifier}.items():

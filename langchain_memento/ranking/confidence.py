@@ -50,13 +50,11 @@ class Parameters:
     def confidence(self, signals: Floats, verified: Floats | float = 0.0) -> Floats:
         """`verified` is the log-odds that a verifier adds to each answer."""
         fitted = logistic.sigmoid(self.log_odds(signals) + verified)
-        # However near its cases, an answer that bad ratings have outvoted is not to be followed.
-        standing = 1 - signals[:, SIGNALS.index("objection")] ** 3
         similarity = signals[:, SIGNALS.index("similarity")]
         ceiling = np.interp(similarity, *tuned.DISTANCE_CEILING)
         is_small = signals[:, SIGNALS.index("neighbours")] < np.log(tuned.SMALL_BANK)
         when_small = np.where(is_small, np.interp(similarity, *tuned.SMALL_BANK_CEILING), 1.0)
-        return np.asarray(np.min([fitted * standing, ceiling, when_small], axis=0))
+        return np.asarray(np.min([fitted * standing(signals), ceiling, when_small], axis=0))
 
     def ceiling(self, ballot: Ballot, answer: int, cosine: float) -> tuple[float, Contrast | None]:
         """Returns the most confidence that the wording of the two questions allows, and why."""
@@ -78,6 +76,11 @@ class Parameters:
         else:
             most = float(np.interp(cosine, tuned.SYNONYMOUS_VERB, between))
         return most + (1 - most) * self.carries_over.get(kind, 0.0), kind
+
+
+def standing(signals: Floats) -> Floats:
+    """However near its cases, an answer that bad ratings have outvoted is not to be followed."""
+    return np.asarray(1 - signals[:, SIGNALS.index("objection")] ** 3)
 
 
 @functools.cache

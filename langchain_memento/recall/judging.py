@@ -53,7 +53,7 @@ def judge(
         most = np.interp(same, *tuned.VERIFIER_CEILING)
         found.confidence[asked] = np.minimum(found.confidence[asked], most)
     if repeated:
-        standing = 1 - scores.signals[order[0], SIGNALS.index("objection")] ** 3
+        standing = confidence.standing(scores.signals)[order[0]]
         found.confidence[order[0]] = max(found.confidence[order[0]], tuned.REPEAT * standing)
         found.settled.add(order[0])
     for key, share in authority.disputed(ballot.near).items():

@@ -12,6 +12,7 @@ from langchain_memento.results import Replacement, Scope
 from langchain_memento.store import across, upkeep_state
 from langchain_memento.store.rows import Rating, Row
 from langchain_memento.store.snapshot import Snapshot
+from langchain_memento.team.pending import good_answer
 from langchain_memento.writing import ratings
 
 # What may not touch a whole word. Scripts with no spaces between words have no such border.
@@ -68,12 +69,9 @@ def _good_answers(snapshot: Snapshot, tenant: str, word: str) -> Iterator[tuple[
     """A run that used tools is left out, since the prompt shows its steps and not its answer."""
     for page in across.holding(snapshot, tenant, word):
         for case in reversed(across.rows(snapshot, page, vectors=False)):
-            if case.rating is None:
-                continue
-            if case.rating.correction:
-                yield case, case.rating.correction
-            elif case.rating.reward > 0.5 and "steps" not in case.case:
-                yield case, case.case["output"]
+            is_corrected = case.rating and case.rating.correction
+            if (answer := good_answer(case)) and (is_corrected or "steps" not in case.case):
+                yield case, answer
 
 
 def _correct(engine: Engine, scope: Scope, changes: list[tuple[Row, str]]) -> None:
