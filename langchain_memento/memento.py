@@ -247,14 +247,17 @@ class Memento:
     ) -> str:
         """Store a case whose outcome is known."""
         fields = {"input": input, "output": output, "reward": reward, "steps": steps, **options}
-        return self._writer.add([drafts.case(fields, source)], "add_case")[0]
+        return self._writer.add_case(drafts.case(fields, source))
 
     def add_cases(
         self, cases: Iterable[Mapping[str, Any]], *, source: Source = "person"
     ) -> list[str]:
-        """Store all or none. Each dict has `add_case`'s arguments, and may have a `correction`."""
-        return self._writer.add(
-            drafts.batch(partial(drafts.case, source=checks.source(source)), cases), "add_case"
+        """Store all or none. Each dict has `add_case`'s arguments, and may have a `correction`.
+
+        It waits for a refit of the ranking that is due, even if it is given no cases.
+        """
+        return self._writer.add_cases(
+            drafts.batch(partial(drafts.case, source=checks.source(source)), cases)
         )
 
     def add_turn(

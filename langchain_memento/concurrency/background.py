@@ -2,8 +2,9 @@
 
 import logging
 import threading
+import weakref
 from collections.abc import Callable, Hashable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from langchain_memento.concurrency import forks
 
@@ -25,6 +26,7 @@ class Background(forks.Aware):
     def in_child(self) -> None:
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="memento")
         self._waiting: set[Hashable] = set()
+        self._latest = weakref.WeakValueDictionary[Hashable, Future[None]]()
         self._timers: dict[str, threading.Timer] = {}
         self._lock = threading.Lock()
 
@@ -35,7 +37,7 @@ class Background(forks.Aware):
                 return
             self._waiting.add((name, key))
         try:
-            self._worker.submit(self._run, name, key, job)
+            self._latest[name, key] = self._worker.submit(self._run, name, key, job)
         except RuntimeError:  # The worker has stopped. The next write or `close` does the job.
             logger.debug("%s was put off", name)
 
@@ -71,6 +73,11 @@ class Background(forks.Aware):
             self._worker.submit(int).result()
         except RuntimeError:
             logger.debug("there is no worker to wait for")
+
+    def wait_for(self, name: str, key: Hashable) -> None:
+        """Blocks until no job with this name and key is waiting or running."""
+        if job := self._latest.get((name, key)):
+            wait([job])
 
     def finish(self) -> None:
         """Cancels the timers, waits for the queued jobs, and stops the worker."""

@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from langchain_core.embeddings import Embeddings
 
@@ -47,6 +48,7 @@ class Engine:
         self.follow_ups = FollowUps(self.embedder)
         self.store = Store(location, settings.retention)
         self.background = Background()
+        self._logging = Background(self.background)  # It may wait long for a view's lock.
         self.indexes = Indexes(self.store, self.background)
         self.after_write: Callable[[Scope], None] | None = None
         self._signature: Signature | None = None
@@ -61,7 +63,17 @@ class Engine:
     @property
     def unrelated(self) -> float:
         """The cosine that our embedding model gives unrelated texts."""
-        return (self._signature or self.signature()).unrelated
+        return self.model().unrelated
+
+    def model(self) -> Signature:
+        """Measures our embedding model, once. Never make the first call inside a transaction."""
+        if self._signature is None:
+            with self.store.read() as snapshot:
+                stored = snapshot.setting("embedder")
+            self._signature = self.embedder.signature(stored and Signature(**stored))
+            if stored:
+                self.require(stored)
+        return self._signature
 
     def signature(self) -> Signature:
         """Our embedding model, checked against the one that made the stored vectors."""
@@ -71,39 +83,48 @@ class Engine:
     @contextmanager
     def checked(self) -> Iterator[tuple[Snapshot, Signature]]:
         """A snapshot whose vectors are our model's."""
-        if self._signature is None:
-            with self.store.read() as snapshot:
-                stored = snapshot.setting("embedder")
-            self._signature = self.embedder.signature(stored and Signature(**stored))
+        model = self.model()
         with self.store.read() as snapshot:
-            self._require(snapshot)
-            yield snapshot, self._signature
+            self.require(snapshot.setting("embedder"))
+            yield snapshot, model
 
-    def claim(self, transaction: Transaction) -> Signature:
-        """Note our model with the first vectors, or refuse if another got there first."""
+    def require(self, stored: Any) -> None:
+        """Refuses our model if the database notes another."""
         assert self._signature
-        if not self._require(transaction):
-            transaction.offer_setting("embedder", asdict(self._signature))
-            self._require(transaction)
-        return self._signature
-
-    def _require(self, snapshot: Snapshot) -> bool:
-        """Returns whether a model is noted."""
-        assert self._signature
-        stored = snapshot.setting("embedder")
         if stored and stored is not self._accepted:
             self._signature.require(Signature(**stored))
             self._accepted = stored
-        return bool(stored)
+
+    @contextmanager
+    def writing(self, scope: Scope, *, tenant: bool = False) -> Iterator[Transaction]:
+        """A transaction that may store our model's vectors. The first one notes the model."""
+        self.model()
+        if self._accepted is None and self.store.on_postgres:
+            # Every tenant's writes would wait for this row, however long the first import took.
+            with self.store.write_aside("embedder") as transaction:
+                self.claim(transaction)
+        with self.store.write(scope, tenant=tenant) as transaction:
+            self.claim(transaction)
+            yield transaction
+
+    def claim(self, transaction: Transaction) -> None:
+        """Notes our model, or refuses if another got there first."""
+        assert self._signature
+        stored = transaction.head.embedder
+        if not stored:
+            transaction.offer_setting("embedder", asdict(self._signature))
+            stored = transaction.setting("embedder")
+        self.require(stored)
 
     def note_read(self, read: Read) -> None:
         if self.store.note_read(read):
-            self.background.submit("logging reads", None, self.store.flush_reads)
+            self._logging.submit("logging reads", None, self.store.flush_reads)
         else:
-            self.background.submit_later("logging reads", self.store.flush_reads, _READS_WAIT)
+            self._logging.submit_later("logging reads", self.store.flush_reads, _READS_WAIT)
 
     def close(self) -> None:
         self.background.finish()
+        self._logging.finish()
         self.indexes.close()
         self.embedder.clear()
         self._close_store()

@@ -24,9 +24,8 @@ from langchain_memento.ranking.evidence import (
     Vote,
 )
 from langchain_memento.results import Scope
-from langchain_memento.store import teams
+from langchain_memento.store.head import Head, ask_head
 from langchain_memento.store.rows import Fit, Vectors
-from langchain_memento.store.snapshot import Snapshot
 
 _GROWTH = 1.5
 _BANK = 20_000  # the latest cases, which stand for a larger bank
@@ -35,31 +34,45 @@ _STRANGER_EVERY = 4
 _FEWEST_NEW_RATINGS, _NEW_SHARE = 5, 0.05
 
 
-def due(snapshot: Snapshot, scope: Scope) -> list[Scope]:
-    """Returns the views to refit after a rating: this one, and the shared one if ratings pool."""
-    pools = teams.team(snapshot, scope.tenant).settings.pool_ratings
-    views = scope.visible if pools else (scope,)
-    return [view for view in views if any(_what_is_due(snapshot, view))]
+def after_rating(engine: Engine, scope: Scope, head: Head) -> None:
+    """Starts the fits that are due: the view's, and the shared view's if ratings pool."""
+    for view in scope.visible if head.team.settings.pool_ratings else (scope,):
+        if any(_what_is_due(head, view)):
+            later(engine, view)
 
 
-def later(engine: Engine, scope: Scope) -> None:
-    engine.background.submit("refitting", scope, partial(refit_if_due, engine, scope))
+def after_case(engine: Engine, scope: Scope, head: Head) -> None:
+    """Starts the fit to the view's bank, if it is due."""
+    bank_due, _ = _what_is_due(head, scope)
+    if bank_due:
+        later(engine, scope, bank_only=True)
 
 
-def _heard(snapshot: Snapshot, scope: Scope) -> int:
+def later(engine: Engine, scope: Scope, *, bank_only: bool = False) -> None:
+    job = partial(refit_if_due, engine, scope, bank_only=bank_only)
+    engine.background.submit("refitting", (scope, bank_only), job)
+
+
+def now(engine: Engine, scope: Scope) -> None:
+    """Waits for the view's fits that were started, and then fits its bank if that is due."""
+    for bank_only in (False, True):
+        engine.background.wait_for("refitting", (scope, bank_only))
+    refit_if_due(engine, scope, bank_only=True)
+
+
+def _heard(head: Head, scope: Scope) -> int:
     """Counts the ratings that may have told something about the view's traffic."""
-    pooled = teams.team(snapshot, scope.tenant).revision if scope.shared else 0
-    return snapshot.state(scope).ratings + pooled
+    return head.states[scope].ratings + (head.team.revision if scope.shared else 0)
 
 
-def _what_is_due(snapshot: Snapshot, scope: Scope) -> tuple[bool, bool]:
+def _what_is_due(head: Head, scope: Scope) -> tuple[bool, bool]:
     """Returns whether the fit to the bank is due, and whether the fit to its traffic is."""
-    fit = snapshot.fit(scope) or Fit(0, {})
+    fit = head.fits.get(scope) or Fit(0, {})
     least = max(fit.ratings * _GROWTH, tuned.FIRST_FIT)
     heard, outcomes = (fit.parameters.get(name, 0) for name in ("heard", "outcomes"))
     return (
-        fits.is_outdated(fit) or snapshot.state(scope).ratings >= least,
-        _heard(snapshot, scope) - heard >= max(_FEWEST_NEW_RATINGS, outcomes * _NEW_SHARE),
+        fits.is_outdated(fit) or head.states[scope].ratings >= least,
+        _heard(head, scope) - heard >= max(_FEWEST_NEW_RATINGS, outcomes * _NEW_SHARE),
     )
 
 
@@ -69,12 +82,12 @@ def refit_if_due(engine: Engine, scope: Scope, *, bank_only: bool = False) -> No
     With `bank_only`, new ratings are no reason to look at the traffic, as after `add_case`.
     """
     with engine.store.read() as snapshot:
-        bank_due, traffic_due = _what_is_due(snapshot, scope)
-        state = snapshot.state(scope)
+        head = ask_head(snapshot, scope)
+    (bank_due, traffic_due), state = _what_is_due(head(), scope), head().states[scope]
     if bank_due:
         fitted = Fit(state.ratings, {"bank": asdict(_fit_bank(engine, scope))})
         with engine.store.write(scope) as transaction:
-            if transaction.state(scope).epoch != state.epoch:
+            if transaction.head.states[scope].epoch != state.epoch:
                 return  # the view was erased meanwhile
             transaction.set_fit(scope, fitted)
     if bank_due or (traffic_due and not bank_only):
@@ -93,11 +106,11 @@ def after_removal(engine: Engine, scope: Scope) -> None:
 def recalibrate(engine: Engine, scope: Scope) -> None:
     """Fits the view's confidence to its rated exchanges, and the shared view's to pooled votes."""
     with engine.store.read() as snapshot:
-        state, heard = snapshot.state(scope), _heard(snapshot, scope)
-        team, model = teams.team(snapshot, scope.tenant), snapshot.setting("embedder")
-        before, outcomes = snapshot.fit(scope), snapshot.outcomes(scope, _SAMPLE)
-        shared = None if scope.shared else snapshot.fit(scope.shared_view)
-    if scope.shared and team.settings.pool_ratings and model:
+        head, outcomes = ask_head(snapshot, scope)(), snapshot.outcomes(scope, _SAMPLE)
+    state, heard, model = head.states[scope], _heard(head, scope), head.embedder
+    before = head.fits.get(scope)
+    shared = None if scope.shared else head.fits.get(scope.shared_view)
+    if scope.shared and head.team.settings.pool_ratings and model:
         with engine.indexes.rows(scope, PoolIndex, model["width"]) as pool:
             outcomes += pool.outcomes(_SAMPLE)
     fit = Fit(before.ratings, before.parameters | {"traffic": {}}) if before else Fit(0, {})
@@ -105,7 +118,8 @@ def recalibrate(engine: Engine, scope: Scope) -> None:
     fit.parameters.update(traffic=shift, heard=heard, outcomes=len(outcomes))
     with engine.store.write(scope) as transaction:
         # A fit that another thread stored meanwhile is at least as new as this one.
-        if transaction.state(scope).epoch == state.epoch and transaction.fit(scope) == before:
+        latest = transaction.head
+        if latest.states[scope].epoch == state.epoch and latest.fits.get(scope) == before:
             transaction.set_fit(scope, fit)
 
 

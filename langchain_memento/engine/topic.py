@@ -9,11 +9,9 @@ from langchain_memento import language
 from langchain_memento.language import english, follow_ups
 from langchain_memento.models.embeddings import Embedder, gist, unit
 from langchain_memento.ranking import overlap, tuned
-from langchain_memento.results import Scope
 from langchain_memento.store.rows import Row, Vectors
-from langchain_memento.store.snapshot import Snapshot
 
-_TURNS_BACK = 12
+TURNS_BACK = 12
 
 
 @dataclass(frozen=True)
@@ -69,11 +67,9 @@ class FollowUps:
         return is_short and evidence >= tuned.VAGUE_REQUEST
 
 
-def topic_of(
-    snapshot: Snapshot, scope: Scope, session: str, text: str, before: Row | None = None
-) -> Topic | None:
-    """Returns what a follow-up refers to: the session's end, or the turns `before` a case."""
-    turns = snapshot.last_turns(scope, session, _TURNS_BACK, before)
+def topic_of(latest: list[Row], text: str) -> Topic | None:
+    """Returns what a follow-up refers to, among the turns before it."""
+    turns = latest[-TURNS_BACK:]
     while len(turns) > 2 and turns[-2].turn["text"] == text and not language.is_assent(text):
         turns = turns[:-2]  # asked again, it refers to what it did the first time
     if len(turns) == 2 and turns[0].turn["text"] == text:

@@ -10,12 +10,15 @@ from langchain_memento.arguments.checks import now
 from langchain_memento.index.arrays import Arrays, Numbers, Whole
 from langchain_memento.index.vectors import VectorIndex
 from langchain_memento.results import Scope
+from langchain_memento.store.database import Later
 from langchain_memento.store.rows import Row, ViewState
+from langchain_memento.store.snapshot import Snapshot
 from langchain_memento.store.store import Store
 
 LARGE = 20_000  # records; from here on, search is approximate and the index outlives the process
 FORMAT = 2  # raise it when what is derived from a record changes, and saved indexes are rebuilt
 _BYTES_A_ROW = 2048
+_FEW = 64
 
 
 class Index(ABC):
@@ -62,15 +65,36 @@ class LocalIndex(Index, Whole):
     def catch_up(self, store: Store, scope: Scope) -> bool:
         with store.read() as snapshot:
             state = snapshot.state(scope)
-            if self.epoch >= 0 and (self.epoch != state.epoch or self.revision < state.pruned):
+            if not self._can_reach(state):
                 return False
-            if state.revision != self.revision:
-                for pk in snapshot.removed(scope, self.kind, self.revision) if self.count else ():
-                    self._drop(pk)
-                self.extend(snapshot.changed(scope, self.kind, self.revision))
+            if state.revision == self.revision:
+                self._advance(state, [], [])
+                return True
+            removed = snapshot.ask_removed(scope, self.kind, self.revision)() if self.count else []
+            self._advance(state, removed, snapshot.changed(scope, self.kind, self.revision))
+        return True
+
+    def ask_update(self, snapshot: Snapshot, scope: Scope) -> Later[None]:
+        """Asks for the few changes of a request. More are left to `catch_up`."""
+        state = snapshot.ask_state(scope)
+        removed = snapshot.ask_removed(scope, self.kind, self.revision)
+        changed = snapshot.ask_changed(scope, self.kind, self.revision, _FEW)
+
+        def update() -> None:
+            if self._can_reach(state()) and len(rows := changed()) < _FEW:
+                self._advance(state(), removed(), rows)
+
+        return update
+
+    def _can_reach(self, state: ViewState) -> bool:
+        return self.epoch < 0 or (self.epoch == state.epoch and self.revision >= state.pruned)
+
+    def _advance(self, state: ViewState, removed: list[int], changed: Iterable[Row]) -> None:
+        for pk in removed:
+            self._drop(pk)
+        self.extend(changed)
         self.revision, self.epoch = state.revision, state.epoch
         self.drop_expired()
-        return True
 
     def drop_expired(self) -> None:
         while self._expiries and self._expiries[0][0] <= now():

@@ -2,8 +2,8 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 from langchain_memento.concurrency import forks
@@ -61,11 +61,37 @@ class IndexCache(forks.Aware):
                 index, slot.index = slot.index, None  # If catching up fails, the slot stays empty.
                 if index is None or not index.catch_up(self._store, key[0]):
                     self.put(slot, next(o for o in others() if o.catch_up(self._store, key[0])))
-                elif isinstance(index, LocalIndex) and index.count + index.gaps > slot.grown:
-                    self.put(slot, index)
                 else:
-                    slot.index = index
+                    self._put_back(slot, index)
             yield slot
+
+    def refresh(self, seen: Mapping[Key, ViewState]) -> None:
+        """Updates those of these indexes that are cached and behind, all in one round trip.
+
+        An index that is in use, or far behind, is left to `current`.
+        """
+        with ExitStack() as held:
+            behind: list[tuple[Slot, LocalIndex]] = []
+            for key, state in seen.items():
+                slot = self._slots.get(key)
+                if slot and _is_behind(slot.index, state) and slot.lock.acquire(blocking=False):
+                    held.callback(slot.lock.release)
+                    if isinstance(slot.index, LocalIndex):
+                        behind.append((slot, slot.index))
+            if not behind:
+                return
+            with self._store.read() as snapshot:
+                updates = [index.ask_update(snapshot, slot.key[0]) for slot, index in behind]
+            for (slot, index), update in zip(behind, updates, strict=True):
+                slot.index = None  # If the update fails, the slot stays empty.
+                update()
+                self._put_back(slot, index)
+
+    def _put_back(self, slot: Slot, index: Index) -> None:
+        if isinstance(index, LocalIndex) and index.count + index.gaps > slot.grown:
+            self.put(slot, index)
+        else:
+            slot.index = index
 
     def put(self, slot: Slot, index: Index | None) -> None:
         """Puts an index in the slot and measures it. The caller must hold the slot's lock."""
@@ -95,3 +121,7 @@ class IndexCache(forks.Aware):
         self._lock = threading.Lock()
         busy = {slot.key[0] for slot in self._slots.values() if slot.lock.locked()}
         self.drop(busy.__contains__)
+
+
+def _is_behind(index: Index | None, state: ViewState) -> bool:
+    return index is not None and index.revision < state.revision

@@ -1,7 +1,7 @@
 """A view's rated cases in this process, grouped by question."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby, islice
+from itertools import groupby, islice, repeat
 from operator import itemgetter
 from typing import Any
 
@@ -22,7 +22,13 @@ from langchain_memento.index.arrays import (
 )
 from langchain_memento.index.base import SavedIndex
 from langchain_memento.index.vectors import packed, unpacked
-from langchain_memento.index.votes import CASES_A_QUESTION, FAILURES_AN_ANSWER, CaseFilter, CaseVote
+from langchain_memento.index.votes import (
+    CASES_A_QUESTION,
+    FAILURES_AN_ANSWER,
+    CaseFilter,
+    CaseVote,
+    Overridden,
+)
 from langchain_memento.ranking import evidence, overlap, tuned
 from langchain_memento.ranking.evidence import Neighbour, Question, Vote
 from langchain_memento.store.rows import Row, Vectors
@@ -55,12 +61,14 @@ class CaseIndex(SavedIndex):
         self._votes, self._shapes = Column(_VOTE, edited=True), Lists(np.uint32)
         self._answers, self._tags, self._last_failure = Answers(width), keys.Tags(), Numbers()
         self._overrides = Column(_OVERRIDE, edited=True)
+        self._overridden: Overridden | None = None  # made from `_overrides` when asked for
         self._follow_ups = Column([("question", "i4"), ("negated", "?")])
         self._follow_up_vectors = Column(np.int16, 2, width)  # what was said, and its topic
 
     def _add(self, row: Row) -> int:
         if row.overrides is not None:
             self._overrides.append((row.pk, row.overrides, *row.rated))
+            self._overridden = None
         said, first = votes.votes_of(row), len(self._votes)
         if not said:
             return -1
@@ -108,7 +116,8 @@ class CaseIndex(SavedIndex):
 
     def _remove(self, pk: int, position: int) -> None:
         overrides, stored = self._overrides.all, self._votes.all
-        overrides["case"][overrides["case"] == pk] = 0
+        if (its_own := overrides["case"] == pk).any():
+            overrides["case"][its_own], self._overridden = 0, None
         while 0 <= position < len(stored) and stored["case"][position] == pk:
             stored["alive"][position] = False
             question = int(stored["question"][position])
@@ -118,16 +127,36 @@ class CaseIndex(SavedIndex):
                 self.vectors.hide(question)
             position += 1
 
-    def overridden(self) -> dict[int, tuple[int, int]]:
-        return {shared: (at, seq) for case, shared, at, seq in self._overrides.all.tolist() if case}
+    def overridden(self) -> Overridden:
+        if self._overridden is None:
+            listed = self._overrides.all.tolist()
+            self._overridden = {shared: (at, seq) for case, shared, at, seq in listed if case}
+        return self._overridden
 
     def nearest(self, case_filter: CaseFilter, vector: Vectors, count: int) -> list[Neighbour]:
         if not self._by_key:
             return []
         tagged, allowed = self._masks(case_filter)
-        overridden = sum(pk in self._positions for pk in case_filter.overridden)
-        found = self.vectors.search(vector, count + overridden, allowed)
-        return self.neighbours(found, _admits(case_filter, tagged))[:count]
+        if case_filter.overridden:
+            allowed = self._without_overridden(case_filter.overridden, allowed)
+        wanted = count
+        while True:  # A question may turn out to have only overridden votes.
+            questions = self.vectors.search(vector, wanted, allowed)
+            found = self.neighbours(questions, _admits(case_filter, tagged))
+            if len(found) >= count or len(questions) < wanted:
+                return found[:count]
+            wanted *= 2
+
+    def _without_overridden(self, overridden: Overridden, allowed: Mask | None) -> Mask:
+        """Leaves out the questions whose one vote is overridden, so that none takes a place."""
+        questions = self._questions.all
+        positions = np.fromiter(map(self._positions.get, overridden, repeat(-1)), np.int64)
+        stored = self._votes.all.take(positions[positions >= 0])
+        hidden = stored["question"][~stored["staff"] & ~stored["corrected"]]
+        if allowed is None:
+            allowed = ~questions["follow_up"] & (questions["votes"] > 0)
+        allowed[hidden[questions["votes"][hidden] == 1]] = False
+        return allowed
 
     def failures(self, case_filter: CaseFilter, answer_keys: Sequence[str]) -> list[Neighbour]:
         failed = (islice(self._failed(key), FAILURES_AN_ANSWER) for key in answer_keys)

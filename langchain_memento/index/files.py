@@ -1,4 +1,4 @@
-"""Large indexes as files beside a SQLite database, so that opening need not rebuild them.
+"""Keeps indexes as files beside a SQLite database, so that opening need not rebuild them.
 
 The database names the file that is good. One that it does not name, or that fails its checksums,
 is passed over, and the index is built from the records.
@@ -30,6 +30,7 @@ from langchain_memento.store.store import Store
 logger = logging.getLogger("langchain_memento")
 
 _WORTH_SAVING = 500  # changes, which an opening would take in within about 50 ms
+_FEWEST_SAVED = 2000  # records; a smaller index is built within about a fifth of a second
 _SECONDS_BETWEEN = 600
 _BLOCK = 1 << 22
 _FILE_NAME = re.compile(r"(?P<view>\d{1,18})-(?P<family>[a-z]+)-\w+\.zip")
@@ -43,7 +44,8 @@ class IndexFiles:
 
     def is_worth_saving(self, index: LocalIndex) -> bool:
         can_save = self._folder is not None and not self._store.read_only
-        return can_save and index.count >= base.LARGE and index.changes >= _WORTH_SAVING
+        is_slow_to_build = index.count >= min(_FEWEST_SAVED, base.LARGE)
+        return can_save and is_slow_to_build and index.changes >= _WORTH_SAVING
 
     def is_due(self, index: LocalIndex) -> bool:
         """Saving writes the whole index, so a busy view is not saved after every few writes."""

@@ -10,16 +10,19 @@ from langchain_memento.concurrency.background import Background
 from langchain_memento.errors import StorageError
 from langchain_memento.index import base, vectors
 from langchain_memento.index.base import Index, LocalIndex, SavedIndex
-from langchain_memento.index.cache import IndexCache, Slot
+from langchain_memento.index.cache import IndexCache, Key, Slot
 from langchain_memento.index.candidates import Turns
 from langchain_memento.index.cases import CaseIndex
 from langchain_memento.index.files import IndexFiles
+from langchain_memento.index.notes import NoteIndex
+from langchain_memento.index.pooled import PoolIndex, pool_state
 from langchain_memento.index.postgres.base import PostgresIndex, erase_in_postgres
 from langchain_memento.index.postgres.cases import PostgresCases
 from langchain_memento.index.postgres.turns import PostgresTurns
 from langchain_memento.index.turns import TurnIndex
 from langchain_memento.index.votes import Cases
 from langchain_memento.results import Scope
+from langchain_memento.store.head import Head
 from langchain_memento.store.rows import ViewState
 from langchain_memento.store.store import Store
 
@@ -38,6 +41,11 @@ def remove_saved(store: Store, scopes: Set[Scope]) -> None:
         erase_in_postgres(store, scopes)
 
 
+def _wants_cells(index: LocalIndex) -> bool:
+    is_large = isinstance(index, SavedIndex) and index.count >= base.LARGE
+    return is_large and index.vectors.has_outgrown_cells
+
+
 class Indexes:
     """Gives each request its indexes.
 
@@ -54,6 +62,15 @@ class Indexes:
                 self._files.remove_stale()  # a process may have been killed just after a removal
             except StorageError as error:
                 background.report("removing old index files", error)
+
+    def refresh(self, head: Head) -> None:
+        """Brings the cached indexes of a request's views up to date, in one round trip."""
+        seen: dict[Key, ViewState] = {}
+        for scope, state in head.states.items():
+            seen |= {(scope, kind.kind): state for kind in (CaseIndex, TurnIndex, NoteIndex)}
+            if scope.shared and head.team.settings.pool_ratings:
+                seen[scope, PoolIndex.kind] = pool_state(head.team, state)
+        self.cache.refresh(seen)
 
     def cases(self, scope: Scope, width: int, seen: ViewState) -> AbstractContextManager[Cases]:
         return self._use(scope, CaseIndex, width, seen)
@@ -95,10 +112,11 @@ class Indexes:
         return self.cache.current((scope, kind.kind), seen, others)
 
     def _wants_care(self, index: LocalIndex) -> bool:
-        if not isinstance(index, SavedIndex) or index.count < base.LARGE:
+        if index.is_mostly_gaps or not isinstance(index, SavedIndex):
             return index.is_mostly_gaps
-        outgrown = index.is_mostly_gaps or index.vectors.has_outgrown_cells
-        return self._moves_to_postgres or outgrown or self._files.is_due(index)
+        if index.count >= base.LARGE and self._moves_to_postgres:
+            return True
+        return _wants_cells(index) or self._files.is_due(index)
 
     @property
     def _moves_to_postgres(self) -> bool:
@@ -150,8 +168,7 @@ class Indexes:
         if index.is_mostly_gaps:
             index = kind(width)
             index.catch_up(self._store, scope)
-        large = isinstance(index, SavedIndex) and index.count >= base.LARGE
-        outgrown = large and index.vectors.has_outgrown_cells
+        outgrown = _wants_cells(index)
         cells = vectors.sort_into_cells(index.vectors.fractions.all) if outgrown else None
         with slot.lock:
             if cells:
@@ -161,7 +178,7 @@ class Indexes:
                 if not index.catch_up(self._store, scope):
                     return
                 self.cache.put(slot, index)
-        due = large and (outgrown or self._files.is_due(index))
+        due = outgrown or (isinstance(index, SavedIndex) and self._files.is_due(index))
         if (save or due) and not self._store.read_only:
             self._files.save(slot)
 

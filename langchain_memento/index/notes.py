@@ -20,19 +20,31 @@ class NoteIndex(RowIndex):
         super().__init__(width)
         self._notes, self._words = Column(_NOTE), words.WordIndex()
         self._kinds: dict[str, int] = {}
+        self._rules: dict[int, range] = {}  # each one's chunks, by pk
 
     def _add(self, row: Row) -> int:
         self._keep(row)
         # A lesson is also found by the questions that it was learnt from, its "input".
         chunks = self.vectors.add(np.concatenate(list(row.vectors.values())))
         kind = self._kinds.setdefault(row.kind, len(self._kinds))
+        if row.is_rule:
+            self._rules[row.pk] = chunks
         position = self._notes.append((row.pk, kind, chunks.start, len(chunks)))
         self._words.add(position, words.counted(language.terms(row.note["text"].replace("_", " "))))
         return position
 
     def _remove(self, pk: int, position: int) -> None:
         del self.rows[pk]
+        self._rules.pop(pk, None)
         self._notes.all["kind"][position] = -1
+
+    def rules(self, vector: Vectors) -> list[tuple[Row, float]]:
+        """Returns each rule with its cosine to a query, in order of key."""
+        found = [
+            (self.rows[pk], float((self.vectors.get(np.array(chunks)) @ vector).max()))
+            for pk, chunks in self._rules.items()
+        ]
+        return sorted(found, key=lambda pair: pair[0].key or "")
 
     def search(
         self,
@@ -43,6 +55,8 @@ class NoteIndex(RowIndex):
         admits: Callable[[Row], bool] | None,
     ) -> list[tuple[Row, float, float]]:
         """The best by either measure, each with its cosine and its share of the query's words."""
+        if self.count == len(self._rules):
+            return []
         notes = self._notes.all
         alive = notes["kind"] >= 0
         allowed = notes["kind"] == self._kinds.get(kind, -2) if kind else alive.copy()

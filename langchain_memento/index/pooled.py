@@ -8,6 +8,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -21,7 +22,8 @@ from langchain_memento.ranking.evidence import Answer, Neighbour, Pooled, Questi
 from langchain_memento.ranking.traffic import Outcome
 from langchain_memento.results import Scope
 from langchain_memento.store import across, teams
-from langchain_memento.store.database import LISTED
+from langchain_memento.store.database import Later
+from langchain_memento.store.head import ask_head
 from langchain_memento.store.rows import Row, Vectors, ViewState
 from langchain_memento.store.snapshot import Snapshot
 from langchain_memento.store.store import Store
@@ -95,31 +97,53 @@ class PoolIndex(LocalIndex):
             if not is_new and (self.epoch != state.epoch or self._shared.revision < shared.pruned):
                 return False
             if is_new:
-                self._take_in(snapshot, teams.voters(snapshot, scope.tenant, MOST_VOTES))
+                voters = teams.ask_voters(snapshot, scope.tenant, MOST_VOTES)()
+                self._take_in(voters, across.rows(snapshot, list(voters)))
             elif team.revision != self._team.revision:
-                self._take_in_changes(snapshot, scope.tenant)
+                self._take_changes(self._ask_changes(snapshot, scope)())
             if is_new or shared.revision != self._shared.revision:
                 self._targets = {}
-            self._load_targets(snapshot)
-        self.drop_expired()
-        self._team, self._shared = team, shared
-        self.revision, self.epoch = state.revision, state.epoch
-        self._counted = self._count()
+            self._take_targets(across.rows(snapshot, sorted(self._missing_targets())))
+        self._reach(team, shared)
         return True
 
-    def _take_in_changes(self, snapshot: Snapshot, tenant: str) -> None:
-        changed = teams.changed_votes(snapshot, tenant, self._team.revision)
-        for pk in changed:
+    def ask_update(self, snapshot: Snapshot, scope: Scope) -> Later[None]:
+        """Asks for the changed votes. A change to the shared cases is left to `catch_up`."""
+        asked, changed = ask_head(snapshot, scope), self._ask_changes(snapshot, scope)
+
+        def update() -> None:
+            head = asked()
+            team, shared = head.team, head.states[scope]
+            is_same_pool = pool_state(team, shared).epoch == self.epoch
+            if is_same_pool and shared.revision == self._shared.revision:
+                changes = changed()
+                self._take_changes(changes)
+                self._take_targets(changes.shown)
+                self._reach(team, shared)
+
+        return update
+
+    def _ask_changes(self, snapshot: Snapshot, scope: Scope) -> Later[teams.Changes]:
+        return teams.ask_changes(snapshot, scope, self._team.revision, MOST_VOTES)
+
+    def _reach(self, team: Team, shared: ViewState) -> None:
+        self.drop_expired()
+        self._team, self._shared = team, shared
+        state = pool_state(team, shared)
+        self.revision, self.epoch = state.revision, state.epoch
+        self._counted = self._count()
+
+    def _take_changes(self, changes: teams.Changes) -> None:
+        for pk in changes.pks:
             self._drop(pk)
-        among = (f"AND record {LISTED}", json.dumps(changed))
-        self._take_in(snapshot, teams.voters(snapshot, tenant, MOST_VOTES, *among))
-        for pk in list(self._positions)[:-MOST_VOTES]:
+        self._take_in(changes.voters, changes.rows)
+        for pk in list(islice(self._positions, max(self.count - MOST_VOTES, 0))):
             self._drop(pk)
 
-    def _take_in(self, snapshot: Snapshot, voters: Mapping[int, Voter]) -> None:
-        rows = [row for row in across.rows(snapshot, list(voters)) if _is_a_vote(row)]
+    def _take_in(self, voters: Mapping[int, Voter], rows: list[Row]) -> None:
+        cast = [row for row in rows if row.pk in voters and _is_a_vote(row)]
         self._voters = voters
-        self.extend(sorted(rows, key=lambda row: voters[row.pk].seq))
+        self.extend(sorted(cast, key=lambda row: voters[row.pk].seq))
         self._voters = {}
 
     def _add(self, row: Row) -> int:
@@ -136,15 +160,14 @@ class PoolIndex(LocalIndex):
         self._votes.all["sign"][position] = 0
         del self._asked[position]
 
-    def _load_targets(self, snapshot: Snapshot) -> None:
+    def _missing_targets(self) -> set[int]:
         stored = self._votes.all
-        missing = set(np.unique(stored["target"][stored["sign"] != 0]).tolist()) - set(
-            self._targets
-        )
-        for row in across.rows(snapshot, sorted(missing)) if missing else ():
-            if good := [
-                vote for vote in (row.rating and votes.votes_of(row)) or () if vote.sign > 0
-            ]:
+        return set(np.unique(stored["target"][stored["sign"] != 0]).tolist()) - set(self._targets)
+
+    def _take_targets(self, rows: list[Row]) -> None:
+        missing = self._missing_targets()
+        for row in (one for one in rows if one.pk in missing and one.rating):
+            if good := [vote for vote in votes.votes_of(row) if vote.sign > 0]:
                 self._targets[row.pk] = _Target(row, good[0].answer)
 
     def _count(self) -> Mask:

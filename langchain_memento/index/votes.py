@@ -13,6 +13,9 @@ from langchain_memento.store.rows import Row, Vectors
 CASES_A_QUESTION = 32
 FAILURES_AN_ANSWER = 8
 
+# The pks of the shared cases that a view has rated, each with the order of that rating.
+Overridden = Mapping[int, tuple[int, int]]
+
 
 class CaseVote(NamedTuple):
     """A case's vote, before it has a place in an index."""
@@ -33,18 +36,17 @@ class FollowUp(NamedTuple):
 
 @dataclass
 class CaseFilter:
-    """Which cases a query may see. `overridden` has when the user rated each shared case."""
+    """Which cases a query may see."""
 
     tags: Sequence[int] = ()
     follow_up: FollowUp | None = None
-    overridden: Mapping[int, tuple[int, int]] = field(default_factory=dict)
+    overridden: Overridden = field(default_factory=dict)
 
 
 class Cases(Protocol):
     """A view's rated cases, by question. Ranking can use the neighbours without a lock."""
 
-    def overridden(self) -> dict[int, tuple[int, int]]:
-        """The shared cases that this view has rated, and when."""
+    def overridden(self) -> Overridden: ...
 
     def nearest(self, case_filter: CaseFilter, vector: Vectors, count: int) -> list[Neighbour]: ...
 

@@ -1,7 +1,7 @@
 """Finds a query's neighbours among the cases that a view sees, and ranks their answers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 
 from langchain_memento import language
 from langchain_memento.arguments import checks
@@ -17,7 +17,9 @@ from langchain_memento.ranking.evidence import Neighbour, Question
 from langchain_memento.recall.judging import judge
 from langchain_memento.recall.query import Query
 from langchain_memento.results import Recalled, Suggestion
+from langchain_memento.store.database import Later
 from langchain_memento.store.rows import Row
+from langchain_memento.store.snapshot import Snapshot
 
 _LEADING = 4
 _CONTRASTS = {
@@ -87,29 +89,44 @@ class RankedCases:
         self._judged = judge(self.ballot, self._scores, self.order, fitted, verifier, wanted)
         self._confidence = self._judged.confidence
 
-    def _rows(self, pks: Iterable[int]) -> dict[int, Row]:
-        """One that was removed a moment ago is missing."""
-        if not (wanted := list(pks)):
-            return {}
-        with self._engine.store.read() as snapshot:
-            return snapshot.seen_by_pk(self._scope, wanted)
+    def _ask_recalled(
+        self, snapshot: Snapshot, wanted: list[tuple[int, int]]
+    ) -> Later[list[Recalled]]:
+        """For each answer and `nth`, the case of its nth nearest vote, unless it has just gone."""
+        cases = [self.ballot.votes[a][nth].case for a, nth in wanted] if self.ballot else []
+        found = snapshot.ask_seen_by_pk(self._scope, cases)
+
+        def recalled() -> list[Recalled]:
+            rows = found()
+            return [
+                self._explained(rows[case], a, nth)
+                for case, (a, nth) in zip(cases, wanted, strict=True)
+                if case in rows
+            ]
+
+        return recalled
 
     def _recalled(self, wanted: list[tuple[int, int]]) -> list[Recalled]:
-        """For each answer and `nth`, the case of its nth nearest vote."""
-        if self.ballot is None:
+        if not wanted:
             return []
-        cases = [self.ballot.votes[a][nth].case for a, nth in wanted]
-        rows = self._rows(cases)
-        return [
-            self._explained(rows[case], a, nth)
-            for case, (a, nth) in zip(cases, wanted, strict=True)
-            if case in rows
-        ]
+        with self._engine.store.read() as snapshot:
+            found = self._ask_recalled(snapshot, wanted)
+        return found()
+
+    def _leading(self, k: int, min_confidence: float) -> list[tuple[int, int]]:
+        return [(a, 0) for a in self.order[:k] if self._confidence[a] >= min_confidence]
 
     def best(self, k: int, min_confidence: float) -> list[Recalled]:
         """The nearest case of each of the best answers, so that no answer takes two slots."""
-        sure = (a for a in self.order[:k] if self._confidence[a] >= min_confidence)
-        return self._recalled([(a, 0) for a in sure])
+        return self._recalled(self._leading(k, min_confidence))
+
+    def ask_best(self, snapshot: Snapshot, k: int, min_confidence: float) -> Later[list[Recalled]]:
+        return self._ask_recalled(snapshot, self._leading(k, min_confidence))
+
+    def confidences(self, k: int, min_confidence: float) -> dict[str, float]:
+        """The confidence in each of the best answers, by its key."""
+        keys = self.ballot.keys if self.ballot else []
+        return {keys[a]: float(self._confidence[a]) for a, _ in self._leading(k, min_confidence)}
 
     def dropped(self, k: int, min_confidence: float) -> dict[str, str]:
         """Why each neighbouring case, by id, is not among the `best`."""
@@ -131,7 +148,8 @@ class RankedCases:
                 reasons[first.case] = "rank"
             else:
                 del reasons[first.case]
-        rows = self._rows(reasons)
+        with self._engine.store.read() as snapshot:
+            rows = snapshot.ask_seen_by_pk(self._scope, list(reasons))()
         return {rows[pk].id: reason for pk, reason in reasons.items() if pk in rows}
 
     def suggestion(self, believed: Mapping[str, float] | None, least: float) -> Suggestion:

@@ -17,9 +17,9 @@ from langchain_memento.models.embeddings import gist
 from langchain_memento.recall import notes, prompt, rules, turns
 from langchain_memento.recall.cases import RankedCases
 from langchain_memento.recall.prompt import Wording
-from langchain_memento.recall.query import Query, window
+from langchain_memento.recall.query import Query
 from langchain_memento.recall.turns import Hit, Said
-from langchain_memento.recall.wrong_answers import WrongAnswers
+from langchain_memento.recall.wrong_answers import WrongAnswers, ask_cases
 from langchain_memento.results import Context, Recalled
 from langchain_memento.store.rows import Row
 
@@ -51,7 +51,6 @@ class Layout:
 @dataclass(frozen=True)
 class Request:
     query: Query
-    session: str | None
     layout: Layout
     max_tokens: int
     k: int = 0
@@ -83,13 +82,14 @@ class ContextBuilder:
     def build(self) -> Context:
         engine, query, request = self._engine, self._query, self._request
         self._ranked = RankedCases(engine, query, request.k)
-        cases = self._ranked.best(request.k, request.min_confidence)
-        recent = window(engine, query.scope, request.session) if request.session else []
+        recent = query.window
         hits, noted = self._related_turns(recent), self._fitting_notes()
         quotable = [one.row for hit in hits for one in (hit.before, hit.said, hit.after) if one]
-        wrong_answers = WrongAnswers(
-            engine, query, [*recent, *quotable], self._ranked.ballot, cases
-        )
+        with engine.store.read() as snapshot:
+            best = self._ranked.ask_best(snapshot, request.k, request.min_confidence)
+            recorded = ask_cases(snapshot, query, [*recent, *quotable])
+        cases = best()
+        wrong_answers = WrongAnswers(engine, query, recorded(), self._ranked.ballot, cases)
         for one in (*cases, *noted):
             self._dropped[one.record.id] = "token budget"  # unless it is added below
 
@@ -110,8 +110,10 @@ class ContextBuilder:
         return self._context()
 
     def window_only(self) -> Context:
-        recent = window(self._engine, self._query.scope, self._request.session or "default")
-        wrong_answers = WrongAnswers(self._engine, self._query, recent, None, [])
+        recent = self._query.window
+        with self._engine.store.read() as snapshot:
+            recorded = ask_cases(snapshot, self._query, recent)
+        wrong_answers = WrongAnswers(self._engine, self._query, recorded(), None, [])
         self._add_window(recent, wrong_answers, self._budget)
         return self._context()
 
@@ -139,7 +141,7 @@ class ContextBuilder:
         return [hit for hit in hits if hit.related]
 
     def _fitting_notes(self) -> list[Recalled]:
-        found = notes.ranked(self._engine, self._query, None, _NOTES)
+        found = notes.ranked(self._engine, self._query, None, _NOTES, self._ranked)
         self._dropped |= {note.recalled.record.id: note.dropped or "rank" for note in found}
         return [note.recalled for note in found if not note.dropped][:_NOTES]
 

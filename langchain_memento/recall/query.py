@@ -8,12 +8,12 @@ from langchain_memento import language
 from langchain_memento.arguments import checks
 from langchain_memento.engine import fits
 from langchain_memento.engine.engine import Engine
-from langchain_memento.engine.topic import Topic, topic_of
+from langchain_memento.engine.topic import TURNS_BACK, Topic, topic_of
 from langchain_memento.index.votes import with_topic
 from langchain_memento.models.embeddings import Signature
 from langchain_memento.ranking.confidence import Parameters
 from langchain_memento.results import Scope
-from langchain_memento.store import teams
+from langchain_memento.store.head import ask_head
 from langchain_memento.store.rows import Row, Vectors, ViewState
 from langchain_memento.store.teams import Team
 
@@ -22,11 +22,14 @@ from langchain_memento.store.teams import Team
 class Query:
     """`topic` is set only for a follow-up with something before it.
 
-    `states` are of the views that it sees, and `parameters` are what it ranks cases by.
+    `states` are of the views that it sees. It recalls cases and lessons from `views`, its own
+    first, and ranks the cases by `parameters`. `window` has the turns of the session's last
+    exchanges, oldest first, if they were asked for.
     """
 
     scope: Scope
     states: dict[Scope, ViewState]
+    views: tuple[Scope, ...]
     parameters: Parameters
     text: str
     vector: Vectors
@@ -34,15 +37,11 @@ class Query:
     filter: dict[str, Any]
     model: Signature
     team: Team
-
-    @property
-    def views(self) -> list[Scope]:
-        """The views whose cases and lessons it may recall, its own first."""
-        return list(self.states)
+    window: Sequence[Row]
 
     def without_shared(self) -> "Query":
         """Returns the query of a user in the holdout."""
-        return replace(self, states={self.scope: self.states[self.scope]})
+        return replace(self, views=(self.scope,))
 
     @property
     def epoch(self) -> int:
@@ -53,34 +52,44 @@ class Query:
         return with_topic(self.vector, self.topic.vector) if self.topic else self.vector
 
 
-def prepare(engine: Engine, scope: Scope, text: object, session: object, filter: object) -> Query:
-    text, wanted = checks.text("query", text), checks.metadata("filter", filter)
-    session = None if session is None else checks.name("session_id", session)
-    return embedded(engine, scope, text, engine.embedder.gists([text])[0][0], session, wanted)
-
-
-def embedded(
+def prepare(
     engine: Engine,
     scope: Scope,
-    text: str,
-    vector: Vectors,
-    session: str | None,
-    wanted: dict[str, Any],
+    text: object,
+    session: object,
+    filter: object,
+    *,
+    exchanges: int = 0,
 ) -> Query:
-    if session is not None and not engine.follow_ups.is_one(text, vector, engine.unrelated):
-        session = None
-    with engine.checked() as (snapshot, model):
-        states = {view: snapshot.state(view) for view in scope.visible}
-        fitted = [fit for view in states if states[view].ratings and (fit := snapshot.fit(view))]
-        team = teams.team(snapshot, scope.tenant)
-        topic = None if session is None else topic_of(snapshot, scope, session, text)
-    return Query(scope, states, fits.parameters(fitted), text, vector, topic, wanted, model, team)
-
-
-def window(engine: Engine, scope: Scope, session: str) -> Sequence[Row]:
-    """The turns of the session's last exchanges, oldest first."""
-    size = engine.settings.window
+    """Embeds a query, and updates the indexes for it. Its window has so many `exchanges`."""
+    text, wanted = checks.text("query", text), checks.metadata("filter", filter)
+    session = None if session is None else checks.name("session_id", session)
+    vector, model = engine.embedder.gists([text])[0][0], engine.model()
+    follows = session is not None and engine.follow_ups.is_one(text, vector, model.unrelated)
+    count = max(2 * exchanges, TURNS_BACK if follows else 0)
     with engine.store.read() as snapshot:
-        turns = snapshot.last_turns(scope, session, 2 * size)
+        asked = ask_head(snapshot, scope)
+        latest = snapshot.ask_last_turns(scope, session, count) if session and count else list
+    head, turns = asked(), latest()
+    engine.require(head.embedder)
+    engine.indexes.refresh(head)
+    fitted = [fit for view, fit in head.fits.items() if head.states[view].ratings]
+    return Query(
+        scope=scope,
+        states=head.states,
+        views=tuple(head.states),
+        parameters=fits.parameters(fitted),
+        text=text,
+        vector=vector,
+        topic=topic_of(turns, text) if follows else None,
+        filter=wanted,
+        model=model,
+        team=head.team,
+        window=_last_exchanges(turns, exchanges),
+    )
+
+
+def _last_exchanges(latest: list[Row], count: int) -> Sequence[Row]:
+    turns = latest[-2 * count :] if count else []
     asked = [i for i, turn in enumerate(turns) if language.role(turn.turn["speaker"]) == "user"]
-    return turns[asked[-size] :] if len(asked) > size else turns
+    return turns[asked[-count] :] if len(asked) > count else turns

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from langchain_memento.arguments import checks
@@ -16,7 +17,7 @@ from langchain_memento.results import Context, Recalled, Record, Scope, Stats, S
 from langchain_memento.store import upkeep_state
 from langchain_memento.store.database import NO_LIMIT
 from langchain_memento.store.rows import Read, family
-from langchain_memento.store.snapshot import require
+from langchain_memento.store.snapshot import existing
 
 
 class Reader:
@@ -90,8 +91,9 @@ class Reader:
     ) -> Request:
         k, least = checks.count("k", k), checks.share("min_confidence", least)
         max_tokens = checks.count("max_tokens", max_tokens)
-        query = prepare(self._engine, self._scope, text, session, filter)
-        return Request(self._in_arm(query), session, layout, max_tokens, k, least)
+        exchanges = self._engine.settings.window
+        query = prepare(self._engine, self._scope, text, session, filter, exchanges=exchanges)
+        return Request(self._in_arm(query), layout, max_tokens, k, least)
 
     def _in_arm(self, query: Query) -> Query:
         """The prompt of a user in the holdout gets no shared cases or lessons."""
@@ -106,14 +108,15 @@ class Reader:
 
     def window(self, session: str, layout: Layout, max_tokens: int) -> Context:
         """The window alone, for a caller who has no question."""
-        query = prepare(self._engine, self._scope, "the conversation so far", None, None)
-        return ContextBuilder(
-            self._engine, Request(query, session, layout, max_tokens)
-        ).window_only()
+        text, exchanges = "the conversation so far", self._engine.settings.window
+        query = prepare(self._engine, self._scope, text, session, None, exchanges=exchanges)
+        request = Request(replace(query, topic=None), layout, max_tokens)
+        return ContextBuilder(self._engine, request).window_only()
 
     def get(self, id: str) -> Record:
         with self._engine.store.read() as snapshot:
-            return require(snapshot, self._scope, id).record()
+            found = snapshot.ask_visible(self._scope, checks.name("id", id))
+        return existing(found(), id).record()
 
     def has(self, id: str) -> bool:
         with self._engine.store.read() as snapshot:
@@ -135,13 +138,11 @@ class Reader:
         last = None
         while True:  # a page at a time, so that no transaction stays open under the caller
             with self._engine.store.read() as snapshot:
-                rows = snapshot.page(self._scope, kind, last, since=since)
+                rows = snapshot.page(self._scope, kind, last, since=since, session=session)
             if not rows:
                 return
             last = rows[-1]
-            yield from (
-                r.record() for r in rows if session in (None, r.session) and r.matches(wanted)
-            )
+            yield from (row.record() for row in rows if row.matches(wanted))
 
     def users(self, limit: int = NO_LIMIT) -> list[str]:
         with self._engine.store.read() as snapshot:

@@ -169,8 +169,8 @@ def _trios(
 ) -> dict[int, Trio]:
     """Each turn with the ones before and after it. One that was removed a moment ago is missing."""
     with engine.store.read() as snapshot:
-        rows = snapshot.by_pk(query.scope, list({pk for three in pks.values() for pk in three}))
-    said = {row.pk: _said(row, asked) for row in rows if row.matches(query.filter)}
+        rows = snapshot.ask_by_pk(query.scope, list({pk for three in pks.values() for pk in three}))
+    said = {row.pk: _said(row, asked) for row in rows() if row.matches(query.filter)}
     return {
         i: (said[own], said.get(before), said.get(after))
         for i, (own, before, after) in pks.items()

@@ -1,6 +1,6 @@
 """Keeps answers that are known to be wrong out of the prompt: models copy them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from langchain_memento import language
@@ -15,7 +15,9 @@ from langchain_memento.recall.cases import gather
 from langchain_memento.recall.query import Query
 from langchain_memento.recall.turns import Said
 from langchain_memento.results import Recalled
+from langchain_memento.store.database import Later
 from langchain_memento.store.rows import Row
+from langchain_memento.store.snapshot import Snapshot
 
 _MOST_REVISIONS = 8
 
@@ -27,6 +29,12 @@ class Verdict:
     correction: str | None
 
 
+def ask_cases(snapshot: Snapshot, query: Query, turns: Iterable[Row]) -> Later[dict[str, Row]]:
+    """Asks for the cases that these turns were recorded with, by id."""
+    ids = {turn.turn["case_id"] for turn in turns if "case_id" in turn.turn}
+    return snapshot.ask_own(query.scope, list(ids))
+
+
 class WrongAnswers:
     """Judges assistant turns by their own rating, and by ratings of the same answer."""
 
@@ -34,16 +42,12 @@ class WrongAnswers:
         self,
         engine: Engine,
         query: Query,
-        turns: Iterable[Row],
+        cases: Mapping[str, Row],
         ballot: Ballot | None,
         shown: list[Recalled],
     ) -> None:
-        """`turns` are all that `of` may be asked about, so that one query finds their cases."""
-        self._engine, self._query = engine, query
-        self._cases: dict[str, Row] = {}
-        if case_ids := list({turn.turn["case_id"] for turn in turns if "case_id" in turn.turn}):
-            with engine.store.read() as snapshot:
-                self._cases = snapshot.own_all(query.scope, case_ids)
+        """`cases` come from `ask_cases`, for all the turns that `of` may be asked about."""
+        self._engine, self._query, self._cases = engine, query, cases
         neighbours = ballot.near.neighbours if ballot else []
         self._near = [n for n in neighbours if any(vote.replaces for vote in n.votes)]
         # A rating that goes against the staff's answer changes nothing in the prompt.

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from langchain_memento.results import Scope
 from langchain_memento.store import loading
-from langchain_memento.store.database import LISTED
+from langchain_memento.store.database import LISTED, Later
 from langchain_memento.store.rows import Row
 from langchain_memento.store.snapshot import LIVE, PAGE, REWARD, Snapshot
 
@@ -16,16 +16,19 @@ _CASES = f"records CROSS JOIN views USING (view) WHERE tenant = ? AND kind = 'ca
 
 def rows(snapshot: Snapshot, pks: Sequence[int], *, vectors: bool = True) -> list[Row]:
     """Returns the live records with these pks, whichever views they are in."""
-    found = snapshot.run(
-        f'SELECT {loading.COLUMNS}, tenant, "user", shared FROM (SELECT * FROM records'
-        f" WHERE pk {LISTED} AND +{LIVE}) records"
-        ' JOIN (SELECT view, tenant, "user", shared FROM views) owners USING (view) ORDER BY pk',
-        (json.dumps(pks), snapshot.now),
-    ).fetchall()
-    loaded = loading.rows(snapshot.run, Scope(), [one[:-3] for one in found], vectors, None)
-    for row, (*_, tenant, user, shared) in zip(loaded, found, strict=True):
-        row.scope = Scope(tenant, user, bool(shared))
-    return loaded
+    return ask_rows(snapshot, LISTED, [json.dumps(pks)], vectors=vectors)()
+
+
+def ask_rows(
+    snapshot: Snapshot, among: str, values: Sequence[object], *, vectors: bool
+) -> Later[list[Row]]:
+    """`among` is a condition on the pk, such as `LISTED`."""
+    selection = (
+        f"FROM (SELECT * FROM records WHERE pk {among} AND +{LIVE}) records"
+        ' JOIN (SELECT view, tenant, "user", shared FROM views) owners USING (view) ORDER BY pk'
+    )
+    values = (*values, snapshot.now)
+    return loading.ask(snapshot.connection, selection, values, None, vectors=vectors)
 
 
 def _pages(snapshot: Snapshot, query: str, *values: object) -> Iterator[list[int]]:

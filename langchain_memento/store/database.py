@@ -1,15 +1,19 @@
 """What the store needs of a database. Its SQL is SQLite's, which `dialect` rewrites."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from langchain_memento.errors import InvalidValueError
 
 Location = str | os.PathLike[str]
 Lock = Sequence[str]
+T = TypeVar("T")
+# What a function named `ask...` returns. Call it for the result, inside its transaction or after.
+# On PostgreSQL, all that was asked for before the first such call shares one round trip.
+Later = Callable[[], T]
 
 BUSY_SECONDS = 60.0
 NO_LIMIT = 2**62
@@ -31,7 +35,8 @@ class Result(Protocol):
 
 
 class Connection(Protocol):
-    def execute(self, statement: str, values: Sequence[Any] = ..., /) -> Result: ...
+    def execute(self, statement: str, values: Sequence[Any] = ..., /) -> Result:
+        """A statement may wait until a result is read, or until the transaction ends."""
 
 
 class Database(Protocol):

@@ -130,7 +130,7 @@ class DumpLoader:
         )
 
     def _add(self, table: str, values: Entry, **more: object) -> int:
-        return self._db.insert_row(table, values | more)
+        return self._db.insert_row(table, values | more)()
 
     def _new_ratings(self, pk: int, ratings: list[Entry]) -> list[Entry]:
         query = f"SELECT {', '.join(RATING)} FROM ratings WHERE record = ?"

@@ -2,99 +2,151 @@
 
 import functools
 import json
+import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from langchain_memento.results import Scope
-from langchain_memento.store.database import LISTED, Result
-from langchain_memento.store.rows import Rating, Relation, Row, Vectors, outranks
-
-Run = Callable[[str, Sequence[Any]], Result]
+from langchain_memento.store.database import LISTED, Connection, Later
+from langchain_memento.store.rows import Rating, Relation, Row, outranks
 
 _PLAIN = (  # in the order of `Row`
     *("pk", "id", "kind", "key", "tier", "at", "expires", "importance", "session", "digest"),
     *("revision", "retired", "uses", "used", "fresh", "flushed"),
 )
-COLUMNS = (
+_COLUMNS = (
     f"{', '.join(_PLAIN)}, metadata, body,"
     f" (SELECT target FROM links WHERE source = pk AND relation = '{Relation.OVERRIDES}')"
+)
+_OWNER = ("tenant", '"user"', "shared")
+_RATING = "seq, at, reward, correction, note, source"
+_SOURCES = (
+    "SELECT cited.id FROM links JOIN records cited ON cited.pk = target"
+    f" WHERE relation = '{Relation.DERIVED_FROM}' AND source = {{}} ORDER BY target"
 )
 _RETRACTED = 4  # bounds how many replaced corrections a case remembers
 
 parsed = functools.lru_cache(16)(json.loads)
 
 
-def rows(run: Run, scope: Scope, found: list[Any], vectors: bool, as_of: int | None) -> list[Row]:
-    """Builds a `Row` from each result of a query that selected `COLUMNS`.
+class _Attached(NamedTuple):
+    """What other tables hold about a record. `width` is the length of each of its vectors."""
 
-    If `as_of` is a sequence number, the ratings after that event are ignored.
+    ratings: Sequence[Any]
+    sources: Sequence[str]
+    vectors: Sequence[tuple[str, bytes]]
+    width: int
+
+
+def ask(
+    connection: Connection,
+    selection: str,
+    values: Sequence[object],
+    scope: Scope | None,
+    *,
+    vectors: bool,
+    as_of: int | None = None,
+) -> Later[list[Row]]:
+    """`selection` is a query of the table `records`, from its FROM on.
+
+    With no `scope`, the selection must also have the columns of `views`. If `as_of` is a sequence
+    number, the ratings after that event are ignored.
     """
-    pks = json.dumps([columns[0] for columns in found])
-    has_cases = any(columns[2] == "case" for columns in found)
-    ratings = _ratings(run, pks, as_of) if has_cases else {}
-    parts = _vectors(run, pks) if vectors else {}
-    made = []
-    for *plain, metadata, stored, overrides in found:
-        pk, body = plain[0], json.loads(stored)
-        sources = _sources(run, pk) if body.get("derived") else ()
-        plain += [scope, {} if metadata == "{}" else json.loads(metadata), body, sources]
-        plain += [*ratings.get(pk, (None, (0, 0))), overrides, parts.get(pk, {})]
-        made.append(Row(*plain))
-    return made
+    columns = _COLUMNS if scope else ", ".join([_COLUMNS, *_OWNER])
+    load = _load_apart if isinstance(connection, sqlite3.Connection) else _load_together
+    loaded = load(connection, columns, selection, values, vectors)
+    return lambda: [_row(found, attached, scope, as_of) for found, attached in loaded()]
 
 
-def _ratings(run: Run, pks: str, as_of: int | None) -> dict[int, tuple[Rating, tuple[int, int]]]:
-    """Combines each case's ratings into the one that stands.
+def _load_together(
+    connection: Connection, columns: str, selection: str, values: Sequence[object], vectors: bool
+) -> Later[Iterable[tuple[Any, _Attached]]]:
+    """PostgreSQL gives everything in one statement, which saves round trips."""
+    attached = [
+        f"ARRAY(SELECT ROW({_RATING}) FROM ratings WHERE record = pk ORDER BY seq)",
+        f"ARRAY({_SOURCES.format('records.pk')})",
+        "ARRAY(SELECT ROW(part, data) FROM vectors WHERE record = pk)",
+        "(SELECT (value::json ->> 'width')::int FROM settings WHERE name = 'embedder')",
+    ]
+    if not vectors:
+        attached[2:] = ["ARRAY[]::int[]", "0"]
+    found = connection.execute(f"SELECT {columns}, {', '.join(attached)} {selection}", values)
+    return lambda: ((one[: -len(attached)], _Attached(*one[-len(attached) :])) for one in found)
+
+
+def _load_apart(
+    connection: Connection, columns: str, selection: str, values: Sequence[object], vectors: bool
+) -> Later[Iterable[tuple[Any, _Attached]]]:
+    """SQLite has no arrays, and a further query costs it little."""
+    run = connection.execute
+    found = run(f"SELECT {columns} {selection}", values).fetchall()
+    pks, width = [json.dumps([one[0] for one in found])], 0
+    ratings, parts = defaultdict(list), defaultdict(list)
+    if any(one[_PLAIN.index("kind")] == "case" for one in found):
+        query = f"SELECT record, {_RATING} FROM ratings WHERE record {LISTED} ORDER BY seq"
+        for pk, *rating in run(query, pks):
+            ratings[pk].append(rating)
+    if vectors and found:
+        query = f"SELECT record, part, data FROM vectors WHERE record {LISTED}"
+        for pk, part, data in run(query, pks):
+            parts[pk].append((part, data))
+    if parts:
+        (embedder,) = run("SELECT value FROM settings WHERE name = 'embedder'", ()).fetchone()
+        width = parsed(embedder)["width"]
+    loaded = []
+    for one in found:
+        pk, body = one[0], one[len(_PLAIN) + 1]
+        cited = run(_SOURCES.format("?"), (pk,)) if '"derived"' in body else ()
+        loaded.append((one, _Attached(ratings[pk], [id for (id,) in cited], parts[pk], width)))
+    return lambda: loaded
+
+
+def _row(found: Sequence[Any], attached: _Attached, scope: Scope | None, as_of: int | None) -> Row:
+    metadata, stored, overrides, *owner = found[len(_PLAIN) :]
+    body, width = json.loads(stored), attached.width
+    columns: list[Any] = [
+        *found[: len(_PLAIN)],
+        scope or Scope(owner[0], owner[1], bool(owner[2])),
+        {} if metadata == "{}" else json.loads(metadata),
+        body,
+        tuple(attached.sources) if body.get("derived") else (),
+        *_standing(attached.ratings, as_of),
+        overrides,
+        {part: np.frombuffer(data, "<f4").reshape(-1, width) for part, data in attached.vectors},
+    ]
+    return Row(*columns)
+
+
+def _standing(ratings: Sequence[Any], as_of: int | None) -> tuple[Rating | None, tuple[int, int]]:
+    """Combines a case's ratings into the one that stands.
 
     With it comes the time and sequence number that order it among other cases' ratings. A bare
     rating of a corrected case leaves those as they were.
     """
-    latest: dict[int, tuple[Rating, tuple[int, int]]] = {}
-    for pk, seq, at, reward, correction, note, source in run(
-        "SELECT record, seq, at, reward, correction, note, source FROM ratings"
-        f" WHERE record {LISTED} AND seq <= coalesce(?, seq) ORDER BY seq",
-        (pks, as_of),
-    ):
-        earlier, order = latest.get(pk, (Rating(at, reward, source=source), (at, seq)))
-        if outranks(earlier.source, source):
-            before = earlier.dissent.correction if earlier.dissent else None
+    standing: Rating | None = None
+    order = (0, 0)
+    for seq, at, reward, correction, note, source in ratings:
+        if as_of is not None and seq > as_of:
+            break
+        if standing and outranks(standing.source, source):
+            before = standing.dissent.correction if standing.dissent else None
             dissent = Rating(at, reward, correction or before, note, source)
-            latest[pk] = (earlier._replace(dissent=dissent), order)
+            standing = standing._replace(dissent=dissent)
             continue
-        if source != earlier.source:
-            earlier = Rating(at, reward)  # A higher source's rating replaces all of the lower's.
-        if correction or not earlier.correction:
+        if standing is None or source != standing.source:
+            # A higher source's rating replaces all of the lower's.
+            standing, order = Rating(at, reward, correction, note, source), (at, seq)
+            continue
+        if correction or not standing.correction:
             order = (at, seq)
-        correction = correction or earlier.correction
+        correction = correction or standing.correction
         retracted = tuple(
             text
-            for text in (*earlier.retracted[-_RETRACTED:], earlier.correction)
+            for text in (*standing.retracted[-_RETRACTED:], standing.correction)
             if text and text != correction
         )
-        latest[pk] = (Rating(at, reward, correction, note, source, retracted), order)
-    return latest
-
-
-def _sources(run: Run, pk: int) -> tuple[str, ...]:
-    found = run(
-        "SELECT id FROM links JOIN records ON pk = target"
-        " WHERE source = ? AND relation = ? ORDER BY target",
-        (pk, Relation.DERIVED_FROM),
-    )
-    return tuple(id for (id,) in found)
-
-
-def _vectors(run: Run, pks: str) -> dict[int, dict[str, Vectors]]:
-    parts: dict[int, dict[str, Vectors]] = defaultdict(dict)
-    width = 0
-    for pk, part, data in run(
-        f"SELECT record, part, data FROM vectors WHERE record {LISTED}", (pks,)
-    ):
-        if not width:
-            (embedder,) = run("SELECT value FROM settings WHERE name = 'embedder'", ()).fetchone()
-            width = parsed(embedder)["width"]
-        parts[pk][part] = np.frombuffer(data, "<f4").reshape(-1, width)
-    return parts
+        standing = Rating(at, reward, correction, note, source, retracted)
+    return standing, order

@@ -167,7 +167,16 @@ ALTER TABLE records ADD COLUMN reviewed INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE ratings ADD COLUMN replacement INTEGER NOT NULL DEFAULT 0
 """
 
-MIGRATIONS = [_FORMAT_1, _FORMAT_2]
+# `learnt` is the view's revision when `learn` last read its cases. The index finds all of a
+# session's records, and not only its turns.
+_FORMAT_3 = """
+ALTER TABLE views ADD COLUMN learnt INTEGER NOT NULL DEFAULT 0;
+DROP INDEX turns_by_session;
+CREATE INDEX records_by_session ON records (view, session, at, pk)
+    WHERE session IS NOT NULL AND retired IS NULL
+"""
+
+MIGRATIONS = [_FORMAT_1, _FORMAT_2, _FORMAT_3]
 
 
 def format_of(connection: sqlite3.Connection, location: str) -> int:

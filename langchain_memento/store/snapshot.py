@@ -1,14 +1,15 @@
 """What can be asked of the records, inside one transaction."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from typing import Any
 
 from langchain_memento.arguments import checks
 from langchain_memento.errors import NotFoundError
 from langchain_memento.results import Scope
 from langchain_memento.store import loading
-from langchain_memento.store.database import LISTED, NO_LIMIT, Connection
+from langchain_memento.store.database import LISTED, NO_LIMIT, Connection, Later
 from langchain_memento.store.rows import Fit, Relation, Row, ViewState
 
 PAGE = 500
@@ -19,6 +20,8 @@ REWARD = (
     " ORDER BY source != 'staff', source = 'judge', seq DESC LIMIT 1)"
 )
 _VIEW = 'tenant = ? AND "user" = ? AND shared = ?'
+_VIEW_OF = f"(SELECT view FROM views WHERE {_VIEW})"
+_RATED = "(kind != 'case' OR EXISTS (SELECT 1 FROM ratings WHERE record = pk))"
 _STATE = (
     f"SELECT view, (SELECT epoch FROM tenants WHERE tenant = ?), {', '.join(ViewState._fields)}"
     f" FROM (SELECT 1) one LEFT JOIN views ON {_VIEW}"
@@ -28,13 +31,19 @@ _STATE = (
 class Snapshot:
     """Reads. A record that is retired or past its expiry is returned only as `history`.
 
-    `run`, `value`, `column` and `rows` take SQL, and are for the store's own modules.
+    `run`, `ask`, `value`, `column` and `rows` take SQL, and are for the store's own modules.
     """
 
     def __init__(self, connection: Connection) -> None:
-        self.run = connection.execute
+        self.connection, self.run = connection, connection.execute
         self.now = checks.now()
-        self._views: dict[Scope, int] = {}
+        self.views: dict[Scope, int] = {}  # the numbers of the views that it has met
+
+    def ask(self, query: str, *arguments: object) -> Later[list[Any]]:
+        result = self.run(query, arguments)
+        if isinstance(result, sqlite3.Cursor):  # which cannot be read after its transaction
+            return result.fetchall().copy
+        return result.fetchall
 
     def value(self, query: str, *arguments: object) -> Any:
         found = self.run(query, arguments).fetchone()
@@ -44,6 +53,11 @@ class Snapshot:
         return [found[0] for found in self.run(query, arguments)]
 
     def rows(
+        self, scope: Scope, where: str, arguments: Sequence[object], **options: Any
+    ) -> list[Row]:
+        return self.ask_rows(scope, where, arguments, **options)()
+
+    def ask_rows(
         self,
         scope: Scope,
         where: str,
@@ -53,23 +67,30 @@ class Snapshot:
         vectors: bool = False,
         history: bool = False,
         as_of: int | None = None,
-    ) -> list[Row]:
+    ) -> Later[list[Row]]:
         """With `as_of`, ratings after that event are left out."""
         # A plus keeps a query by pk from walking one of the view's indexes instead.
         plus = "+" if where.startswith("pk ") else ""
         if not history:
             where, arguments = f"{plus}{LIVE} AND {where}", [self.now, *arguments]
-        query = f"SELECT {loading.COLUMNS} FROM records WHERE {plus}view = ? AND {where}"
-        found = self.run(f"{query} ORDER BY {order}", (self.view(scope), *arguments)).fetchall()
-        return loading.rows(self.run, scope, found, vectors, as_of) if found else []
+        view, naming = self.naming(scope)
+        selection = f"FROM records WHERE {plus}view = {view} AND {where} ORDER BY {order}"
+        values = (*naming, *arguments)
+        return loading.ask(self.connection, selection, values, scope, vectors=vectors, as_of=as_of)
+
+    def naming(self, scope: Scope) -> tuple[str, tuple[object, ...]]:
+        """Returns SQL for the view's number, and its values, with no query to find it first."""
+        if scope in self.views:
+            return "?", (self.views[scope],)
+        return _VIEW_OF, (scope.tenant, scope.user, scope.shared)
 
     def view(self, scope: Scope) -> int | None:
-        if scope not in self._views:
+        if scope not in self.views:
             query = f"SELECT view FROM views WHERE {_VIEW}"
             if (found := self.value(query, scope.tenant, scope.user, scope.shared)) is None:
                 return None
-            self._views[scope] = found
-        return self._views[scope]
+            self.views[scope] = found
+        return self.views[scope]
 
     def scope_of(self, view: int) -> Scope:
         query = 'SELECT tenant, "user", shared FROM views WHERE view = ?'
@@ -88,12 +109,19 @@ class Snapshot:
         return found and loading.parsed(found)
 
     def state(self, scope: Scope) -> ViewState:
-        view, erasures, *columns = self.run(
-            _STATE, (scope.tenant, scope.tenant, scope.user, scope.shared)
-        ).fetchone()
+        return self.ask_state(scope)()
+
+    def ask_state(self, scope: Scope) -> Later[ViewState]:
+        found = self.ask(_STATE, scope.tenant, scope.tenant, scope.user, scope.shared)
+        return lambda: self.state_from(scope, *found()[0])
+
+    def state_from(
+        self, scope: Scope, view: int | None, erasures: int | None, *columns: int
+    ) -> ViewState:
+        """Takes the view's number, its tenant's epoch, and the columns of `ViewState`."""
         state = ViewState()
         if view:
-            self._views[scope], state = view, ViewState(*columns)
+            self.views[scope], state = view, ViewState(*columns)
         # Erasing a tenant also reaches a user whose first answer is still being written.
         return state._replace(epoch=state.epoch + erasures) if erasures else state
 
@@ -116,22 +144,28 @@ class Snapshot:
     def own(self, scope: Scope, id: str, *, vectors: bool = False) -> Row | None:
         return next(iter(self.rows(scope, "id = ?", [id], vectors=vectors)), None)
 
-    def own_all(self, scope: Scope, ids: Sequence[str]) -> dict[str, Row]:
-        """Returns the view's own records that have these ids, by id."""
-        found: dict[str, Row] = {}
-        for start in range(0, len(ids), PAGE):
-            page = ids[start : start + PAGE]
-            where = f"id IN ({', '.join('?' for _ in page)})"
-            found |= {row.id: row for row in self.rows(scope, where, page, order="id")}
-        return found
+    def ask_own(
+        self, scope: Scope, ids: Sequence[str], *, vectors: bool = False
+    ) -> Later[dict[str, Row]]:
+        """Asks for the view's own records that have these ids, by id."""
+        pages = [
+            self.ask_rows(scope, f"id IN ({marks(page)})", page, order="id", vectors=vectors)
+            for page in (ids[start : start + PAGE] for start in range(0, len(ids), PAGE))
+        ]
+        return lambda: {row.id: row for page in pages for row in page()}
+
+    def ask_visible(self, scope: Scope, id: str, *, vectors: bool = False) -> Later[Row | None]:
+        """Asks for the view's own record of this id, or else the shared case or lesson."""
+        asked = [self.ask_rows(view, "id = ?", [id], vectors=vectors) for view in scope.visible]
+
+        def visible() -> Row | None:
+            rows = (row for found in asked for row in found())
+            return next((row for row in rows if row.scope == scope or row.is_shareable), None)
+
+        return visible
 
     def visible(self, scope: Scope, id: str, *, vectors: bool = False) -> Row | None:
-        """The view's own record of this id, or else the shared case or lesson."""
-        for view in scope.visible:
-            row = self.own(view, id, vectors=vectors)
-            if row and (view == scope or row.is_shareable):
-                return row
-        return None
+        return self.ask_visible(scope, id, vectors=vectors)()
 
     def keyed(self, scope: Scope, kind: str, key: str, *, vectors: bool = False) -> Row | None:
         found = self.rows(scope, "kind = ? AND key = ?", [kind, key], vectors=vectors)
@@ -153,16 +187,19 @@ class Snapshot:
         *,
         vectors: bool = False,
         since: int | None = None,
+        session: str | None = None,
     ) -> list[Row]:
         """The next records, in order of time. The first page starts at the time `since`."""
         position = (after.at, after.pk) if after else (-(2**63) if since is None else since, 0)
-        return self.rows(
-            scope,
-            "(at, pk) > (?, ?) AND kind = coalesce(?, kind)",
-            [*position, kind],
-            order=f"at, pk LIMIT {PAGE}",
-            vectors=vectors,
-        )
+        where, arguments = "(at, pk) > (?, ?) AND kind = coalesce(?, kind)", [*position, kind]
+        if session is not None:
+            where, arguments = f"session = ? AND {where}", [session, *arguments]
+        return self.rows(scope, where, arguments, order=f"at, pk LIMIT {PAGE}", vectors=vectors)
+
+    def ask_changed(self, scope: Scope, family: str, since: int, limit: int) -> Later[list[Row]]:
+        """Asks for the first of the records that `changed` yields."""
+        where, order = f"family = ? AND revision > ? AND {_RATED}", f"revision, pk LIMIT {limit:d}"
+        return self.ask_rows(scope, where, [family, since], order=order, vectors=True)
 
     def changed(
         self, scope: Scope, family: str, since: int, after: Sequence[int] | None = None
@@ -171,13 +208,12 @@ class Snapshot:
 
         `after` is the revision and pk of the last one that the caller already has.
         """
-        rated = "(kind != 'case' OR EXISTS (SELECT 1 FROM ratings WHERE record = pk))"
         while True:
             # Two queries, since for a comparison of pairs SQLite would walk the whole revision.
             where = "revision = ? AND pk > ?" if after else "revision > ?"
             rows = self.rows(
                 scope,
-                f"family = ? AND {where} AND {rated}",
+                f"family = ? AND {where} AND {_RATED}",
                 [family, *(after or [since])],
                 order=f"revision, pk LIMIT {PAGE}",
                 vectors=True,
@@ -199,12 +235,14 @@ class Snapshot:
             (self.view(scope), self.now, count),
         ).fetchone()
 
-    def removed(self, scope: Scope, family: str, since: int) -> list[int]:
-        query = "SELECT record FROM tombstones WHERE view = ? AND family = ? AND revision > ?"
-        return self.column(query, self.view(scope), family, since)
+    def ask_removed(self, scope: Scope, family: str, since: int) -> Later[list[int]]:
+        view, naming = self.naming(scope)
+        query = f"SELECT record FROM tombstones WHERE view = {view} AND family = ? AND revision > ?"
+        found = self.ask(query, *naming, family, since)
+        return lambda: [pk for (pk,) in found()]
 
     def forgot(self, scope: Scope, family: str, since: int) -> bool:
-        """Whether one of the `removed` is gone for good, and not only retired."""
+        """Whether one of the removed records is gone for good, and not only retired."""
         query = (
             "SELECT 1 FROM tombstones WHERE view = ? AND family = ? AND revision > ?"
             " AND NOT EXISTS (SELECT 1 FROM records WHERE pk = record) LIMIT 1"
@@ -216,34 +254,40 @@ class Snapshot:
         query = "SELECT pk FROM records WHERE view = ? AND expires <= ? AND retired IS NULL"
         return self.column(query, self.view(scope), self.now)
 
-    def last_turns(
+    def ask_last_turns(
         self, scope: Scope, session: str, limit: int, before: Row | None = None
-    ) -> list[Row]:
-        """Returns the end of a session since its window was last cleared, oldest first."""
+    ) -> Later[list[Row]]:
+        """Asks for the end of a session since its window was last cleared, oldest first."""
         end = (before.at, before.pk) if before else (NO_LIMIT, 0)
-        return self.rows(
+        view, naming = self.naming(scope)
+        found = self.ask_rows(
             scope,
             "kind = 'turn' AND session = ? AND (at, pk) < (?, ?) AND +pk > coalesce("
-            "(SELECT last FROM cleared_windows WHERE view = ? AND session = ?), 0)",
-            [session, *end, self.view(scope), session],
+            f"(SELECT last FROM cleared_windows WHERE view = {view} AND session = ?), 0)",
+            [session, *end, *naming, session],
             order=f"at DESC, pk DESC LIMIT {min(limit, 2**31):d}",
             vectors=True,
-        )[::-1]
+        )
+        return lambda: found()[::-1]
 
-    def by_pk(
+    def by_pk(self, scope: Scope, pks: Sequence[int], **options: bool) -> list[Row]:
+        return self.ask_by_pk(scope, pks, **options)()
+
+    def ask_by_pk(
         self, scope: Scope, pks: Sequence[int], *, history: bool = False, vectors: bool = True
-    ) -> list[Row]:
+    ) -> Later[list[Row]]:
         """In order of time."""
-        where, arguments = f"pk {LISTED}", [json.dumps(pks)]
-        return self.rows(scope, where, arguments, order="+at, pk", vectors=vectors, history=history)
+        if not pks:
+            return list
+        where, listed = f"pk {LISTED}", [json.dumps(pks)]
+        return self.ask_rows(
+            scope, where, listed, order="+at, pk", vectors=vectors, history=history
+        )
 
-    def seen_by_pk(self, scope: Scope, pks: Sequence[int]) -> dict[int, Row]:
+    def ask_seen_by_pk(self, scope: Scope, pks: Sequence[int]) -> Later[dict[int, Row]]:
         """From the view or from `shared`, without their vectors."""
-        found: dict[int, Row] = {}
-        for view in scope.visible:
-            if missing := [pk for pk in pks if pk not in found]:
-                found |= {row.pk: row for row in self.by_pk(view, missing, vectors=False)}
-        return found
+        asked = [self.ask_by_pk(view, pks, vectors=False) for view in scope.visible]
+        return lambda: {row.pk: row for found in asked for row in found()}
 
     def targets(self, source: int, relation: Relation) -> list[int]:
         query = "SELECT target FROM links WHERE source = ? AND relation = ?"
@@ -267,14 +311,16 @@ class Snapshot:
         )
         return [(json.loads(details), reward) for details, reward in found]
 
-    def rewards_with(self, scope: Scope, shown: int, limit: int) -> list[float]:
+    def ask_rewards_with(self, scope: Scope, shown: int, limit: int) -> Later[list[float]]:
         """The latest rewards of the answers, of this view or `shared`, that were shown a record."""
-        return self.column(
-            f"SELECT {REWARD} FROM links CROSS JOIN records ON pk = source"
-            f" WHERE target = ? AND relation = ? AND view IN (?, ?) AND {REWARD} IS NOT NULL"
+        (own, naming), (shared, its_naming) = self.naming(scope), self.naming(scope.shared_view)
+        found = self.ask(
+            f"SELECT {REWARD} FROM links CROSS JOIN records ON pk = source WHERE target = ?"
+            f" AND relation = ? AND view IN ({own}, {shared}) AND {REWARD} IS NOT NULL"
             " ORDER BY source DESC LIMIT ?",
-            *(shown, Relation.WAS_SHOWN, self.view(scope), self.view(scope.shared_view), limit),
+            *(shown, Relation.WAS_SHOWN, *naming, *its_naming, limit),
         )
+        return lambda: [reward for (reward,) in found()]
 
     def users(self, tenant: str, limit: int = NO_LIMIT) -> list[str]:
         return self.column(
@@ -294,9 +340,18 @@ class Snapshot:
         ).fetchall()
 
 
+def marks(values: Sized) -> str:
+    """Returns a placeholder for each value."""
+    return ", ".join("?" * len(values))
+
+
 def require(snapshot: Snapshot, scope: Scope, id: object, *, vectors: bool = False) -> Row:
     """The record that the view sees under this id."""
-    row = snapshot.visible(scope, checks.name("id", id), vectors=vectors)
+    return existing(snapshot.visible(scope, checks.name("id", id), vectors=vectors), id)
+
+
+def existing(row: Row | None, id: object) -> Row:
+    """Refuses an id for which `ask_visible` found no record."""
     if row is None:
         raise NotFoundError(
             f"no record has the id {id!r} in this view; it may have been forgotten, have expired,"

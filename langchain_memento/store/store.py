@@ -2,12 +2,12 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from langchain_memento.arguments.retention import Retention
 from langchain_memento.concurrency import forks
 from langchain_memento.results import Scope
-from langchain_memento.store import retention
+from langchain_memento.store import reads, retention
 from langchain_memento.store.database import Database, Location, Lock, is_postgres
 from langchain_memento.store.rows import Read
 from langchain_memento.store.snapshot import Snapshot
@@ -71,39 +71,33 @@ class Store(forks.Aware):
         The waiting READ events of those views are written first, which keeps the log in order.
         """
         lock = _lock(scope, tenant=tenant) if self.on_postgres else ()
-        if self.on_postgres and any(
-            shared for read in self._reads for _, shared in read.found if read.scope == scope
-        ):
-            with self._write(lock):  # counting a use locks a shared row, which all users need
-                pass
-        with self._write(lock) as transaction:
-            yield transaction
-
-    @contextmanager
-    def _write(self, lock: Lock) -> Iterator[Transaction]:
-        reads: list[Read] = []
+        waiting: list[Read] = []
         try:
             with self._database.writing(lock) as connection:
-                reads = self._take_reads(lock)
-                transaction = Transaction(connection, self.retention)
-                transaction.log_reads(reads)
+                transaction = Transaction(connection, self.retention, scope or Scope())
+                waiting = self._take_reads(lock)
+                uses = reads.log(transaction, waiting)
                 yield transaction
+                reads.count(transaction, uses)
                 retention.settle(transaction)
         except BaseException:
             with self._reads_lock:
-                self._reads[:0] = reads
+                self._reads[:0] = waiting
             raise
 
     @contextmanager
-    def write_index(self, scope: Scope, family: str) -> Iterator[Transaction]:
-        """For a server's own index of a view, which must not hold up the view's writers."""
-        with self._database.writing([f"index of {scope!r} {family}"]) as connection:
-            yield Transaction(connection, self.retention)
+    def write_aside(self, name: str) -> Iterator[Transaction]:
+        """For what is no record, such as a server's index. It holds up no view's writers."""
+        with self._database.writing([name]) as connection:
+            yield Transaction(connection, self.retention, Scope())
+
+    def write_index(self, scope: Scope, family: str) -> AbstractContextManager[Transaction]:
+        return self.write_aside(f"index of {scope!r} {family}")
 
     def _take_reads(self, lock: Lock) -> list[Read]:
         with self._reads_lock:
-            reads, self._reads, taken = self._reads, [], list[Read]()
-            for read in reads:
+            waiting, self._reads, taken = self._reads, [], list[Read]()
+            for read in waiting:
                 covered = not lock or _lock(read.scope)[: len(lock)] == lock
                 (taken if covered else self._reads).append(read)
         return taken
@@ -118,9 +112,9 @@ class Store(forks.Aware):
 
     def flush_reads(self) -> None:
         with self._reads_lock:
-            locks = {_lock(read.scope) if self.on_postgres else () for read in self._reads}
-        for lock in locks:
-            with self._write(lock):
+            scopes = {read.scope if self.on_postgres else None for read in self._reads}
+        for scope in scopes:
+            with self.write(scope):
                 pass
 
     def purge(self) -> None:

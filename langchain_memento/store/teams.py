@@ -3,10 +3,15 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from langchain_memento.results import TeamSettings
-from langchain_memento.store.rows import Relation
+from langchain_memento.results import Scope, TeamSettings
+from langchain_memento.store import across
+from langchain_memento.store.database import Later
+from langchain_memento.store.rows import Relation, Row
 from langchain_memento.store.snapshot import Snapshot
 
+COLUMNS = "pool_ratings, min_users, holdout, teams.revision, teams.epoch"
+# Takes a tenant and a revision of its team, and selects the cases whose vote has changed since.
+CHANGED = "SELECT record FROM changed_votes WHERE tenant = ? AND revision > ?"
 # The shared case that the record `pk` rates: the one that it overrides, or that it followed.
 _VOTED_ON = (
     "(SELECT max(target) FROM links JOIN records rated ON rated.pk = target"
@@ -25,11 +30,14 @@ class Team(NamedTuple):
 
 
 def team(snapshot: Snapshot, tenant: str) -> Team:
-    query = "SELECT pool_ratings, min_users, holdout, revision, epoch FROM teams WHERE tenant = ?"
-    found = snapshot.run(query, (tenant,)).fetchone()
-    if found is None:
+    found = snapshot.run(f"SELECT {COLUMNS} FROM teams WHERE tenant = ?", (tenant,)).fetchone()
+    return team_from(*found) if found else Team()
+
+
+def team_from(pools: int | None, min_users: int, holdout: float, revision: int, epoch: int) -> Team:
+    """Takes the values of `COLUMNS`, which are null for a team with no settings."""
+    if pools is None:
         return Team()
-    pools, min_users, holdout, revision, epoch = found
     return Team(TeamSettings(bool(pools), min_users, holdout), revision, epoch)
 
 
@@ -54,23 +62,16 @@ def note_change(transaction: Snapshot, pk: int) -> None:
 
     The update locks the team's row until the commit, so revisions commit in order.
     """
-    tenant = transaction.value(
-        "SELECT tenant FROM records JOIN views USING (view) JOIN teams USING (tenant)"
-        f" WHERE pk = ? AND pool_ratings = 1 AND shared = 0 AND {_VOTED_ON} IS NOT NULL",
-        pk,
+    its_team = (
+        "pool_ratings = 1 AND tenant = (SELECT tenant FROM records JOIN views USING (view)"
+        f" WHERE pk = ? AND shared = 0 AND {_VOTED_ON} IS NOT NULL)"
     )
-    if tenant is not None:
-        transaction.run("UPDATE teams SET revision = revision + 1 WHERE tenant = ?", (tenant,))
-        transaction.run(
-            "INSERT INTO changed_votes SELECT ?, tenant, revision FROM teams WHERE tenant = ?"
-            " ON CONFLICT (record) DO UPDATE SET revision = excluded.revision",
-            (pk, tenant),
-        )
-
-
-def changed_votes(snapshot: Snapshot, tenant: str, since: int) -> list[int]:
-    query = "SELECT record FROM changed_votes WHERE tenant = ? AND revision > ?"
-    return snapshot.column(query, tenant, since)
+    transaction.run(f"UPDATE teams SET revision = revision + 1 WHERE {its_team}", (pk,))
+    transaction.run(
+        f"INSERT INTO changed_votes SELECT ?, tenant, revision FROM teams WHERE {its_team}"
+        " ON CONFLICT (record) DO UPDATE SET revision = excluded.revision",
+        (pk, pk),
+    )
 
 
 class Voter(NamedTuple):
@@ -82,17 +83,40 @@ class Voter(NamedTuple):
     signals: str | None
 
 
-def voters(
-    snapshot: Snapshot, tenant: str, limit: int, among: str = "", *values: object
-) -> Mapping[int, Voter]:
-    """Returns the latest rated ones, by pk. `among` is one more condition on `pk`."""
-    found = snapshot.run(
+def ask_voters(
+    snapshot: Snapshot, tenant: str, limit: int, since: int | None = None
+) -> Later[Mapping[int, Voter]]:
+    """Asks for the latest rated ones, by pk, or for those that changed after a revision."""
+    among, values = ("", ()) if since is None else (f"AND record IN ({CHANGED})", (tenant, since))
+    found = snapshot.ask(
         "SELECT pk, view, target, seq, (SELECT max(details) FROM links WHERE source = pk"
         " AND target = voting.target) FROM"
         f" (SELECT pk, view, {_VOTED_ON} AS target, seq FROM ratings CROSS JOIN records ON"
         " pk = record CROSS JOIN views USING (view) WHERE source = 'person' AND tenant = ?"
         f" AND shared = 0 {among} ORDER BY seq DESC) voting"
         " WHERE target IS NOT NULL ORDER BY seq DESC LIMIT ?",
-        (tenant, *values, limit),
+        *(tenant, *values, limit),
     )
-    return {pk: Voter(*rest) for pk, *rest in reversed(found.fetchall())}
+    return lambda: {pk: Voter(*rest) for pk, *rest in reversed(found())}
+
+
+class Changes(NamedTuple):
+    """The cases whose vote may have changed, and those of them that are votes now.
+
+    `shown` has the shared cases that they are linked to.
+    """
+
+    pks: list[int]
+    voters: Mapping[int, Voter]
+    rows: list[Row]
+    shown: list[Row]
+
+
+def ask_changes(snapshot: Snapshot, shared: Scope, since: int, limit: int) -> Later[Changes]:
+    """Asks for what changed after a revision of the team."""
+    values = (shared.tenant, since)
+    pks, voters = snapshot.ask(CHANGED, *values), ask_voters(snapshot, shared.tenant, limit, since)
+    rows = across.ask_rows(snapshot, f"IN ({CHANGED})", values, vectors=True)
+    linked = f"pk IN (SELECT target FROM links WHERE source IN ({CHANGED}))"
+    shown = snapshot.ask_rows(shared, linked, values, vectors=True)
+    return lambda: Changes([pk for (pk,) in pks()], voters(), rows(), shown())

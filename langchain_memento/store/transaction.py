@@ -1,56 +1,79 @@
 """The changes that can be made to records. Each one logs its own event."""
 
-import functools
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from langchain_memento.arguments import checks
 from langchain_memento.arguments.retention import Retention
 from langchain_memento.results import Scope
 from langchain_memento.store import teams
-from langchain_memento.store.database import Connection
+from langchain_memento.store.database import Connection, Later
+from langchain_memento.store.head import ask_head
 from langchain_memento.store.rows import (
     Draft,
     Fit,
     Rating,
-    Read,
     Relation,
     Row,
     Vectors,
     family,
     key_digest,
 )
-from langchain_memento.store.snapshot import Snapshot
+from langchain_memento.store.snapshot import LIVE, PAGE, Snapshot, marks
+
+_RATE = (
+    "INSERT INTO ratings (seq, record, at, source, reward, correction, note, replacement)"
+    " VALUES ({}, ?, ?, ?, ?, ?, ?, ?)"
+)
+_LAST_EVENT = "(SELECT max(seq) FROM events WHERE view = ?)"
 
 
 def to_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+def _summary(rating: Rating) -> dict[str, object]:
+    """Returns what the log says of a rating, which is none of its text."""
+    corrected = rating.correction is not None
+    return {"reward": rating.reward, "corrected": corrected, "source": rating.source}
+
+
+def _values(rating: Rating) -> tuple[object, ...]:
+    given = (rating.at, rating.source, rating.reward, rating.correction, rating.note)
+    return (*given, rating.is_replacement)
+
+
 class Transaction(Snapshot):
     """Writes that commit together.
 
-    `inserted` has the new records' pks and `logged` counts the new events, by view.
+    `head` is what `scope` saw when the transaction began. `inserted` has the new records' pks and
+    `logged` counts the new events, by view.
     """
 
-    def __init__(self, connection: Connection, retention: Retention) -> None:
+    def __init__(self, connection: Connection, retention: Retention, scope: Scope) -> None:
         super().__init__(connection)
+        self.head = ask_head(self, scope)()
+        self.now = checks.now()  # Reading the head has waited for the lock.
         self.retention = retention
         self.inserted: dict[int, list[int]] = {}
         self.logged: Counter[int] = Counter()
         self._revisions: dict[int, int] = {}
+        self._locked = {number: self.head.states[view] for view, number in self.views.items()}
 
     def made_view(self, scope: Scope) -> int:
         columns = {"tenant": scope.tenant, '"user"': scope.user, "shared": scope.shared}
-        return self.view(scope) or self.insert_row("views", columns)
+        self.views[scope] = self.view(scope) or self.insert_row("views", columns)()
+        return self.views[scope]
 
-    def insert_row(self, table: str, row: Mapping[str, object], on_conflict: str = "") -> int:
+    def insert_row(
+        self, table: str, row: Mapping[str, object], on_conflict: str = ""
+    ) -> Later[int]:
         """Returns the new row's number, in a table that numbers its rows."""
-        columns, marks = ", ".join(row), ", ".join("?" for _ in row)
-        statement = f"INSERT INTO {table} ({columns}) VALUES ({marks}) {on_conflict}"
-        return self.run(statement, tuple(row.values())).lastrowid or 0
+        statement = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({marks(row)}) {on_conflict}"
+        result = self.run(statement, tuple(row.values()))
+        return lambda: result.lastrowid or 0
 
     def _put(self, table: str, key: Mapping[str, object], **values: object) -> None:
         """Inserts a row, or replaces the one that has this key."""
@@ -62,16 +85,19 @@ class Transaction(Snapshot):
         """The revision that this transaction gives the view."""
         if view not in self._revisions:
             self.run("UPDATE views SET revision = revision + 1 WHERE view = ?", (view,))
-            self._revisions[view] = self.value("SELECT revision FROM views WHERE view = ?", view)
+            if view in self._locked:
+                self._revisions[view] = self._locked[view].revision + 1
+            else:
+                query = "SELECT revision FROM views WHERE view = ?"
+                self._revisions[view] = self.value(query, view)
         return self._revisions[view]
 
-    def touch(self, pk: int) -> int:
-        """Have the indexes read this record again. Returns its view."""
+    def touch(self, pk: int) -> None:
+        """Have the indexes read this record again."""
         view: int = self.value("SELECT view FROM records WHERE pk = ?", pk)
         self.run("UPDATE records SET revision = ? WHERE pk = ?", (self._revision(view), pk))
-        return view
 
-    def _log(self, view: int, type: str, reason: str, details: Any, **columns: object) -> int:
+    def log(self, view: int, type: str, reason: str, details: Any, **columns: object) -> Later[int]:
         values = {"view": view, "at": self.now, "type": type, "reason": reason, **columns}
         self.logged[view] += 1
         return self.insert_row("events", {"details": to_json(details), **values})
@@ -81,31 +107,10 @@ class Transaction(Snapshot):
             "SELECT view, id, kind, key, tier, importance FROM records WHERE pk = ?", (pk,)
         ).fetchone()
         columns = {"record": pk, "id": id, "kind": kind, "tier": tier, "importance": importance}
-        return self._log(view, type, reason, details, key=key and key_digest(kind, key), **columns)
+        return self.log(view, type, reason, details, key=key and key_digest(kind, key), **columns)()
 
     def log_view(self, scope: Scope, type: str, reason: str, **details: object) -> None:
-        self._log(self.made_view(scope), type, reason, details)
-
-    def log_reads(self, reads: Iterable[Read]) -> None:
-        """Each record that a read returned counts as used."""
-        epoch = functools.cache(lambda scope: self.state(scope).epoch)
-        uses: dict[tuple[int, str], tuple[int, int, int]] = {}
-        for read in reads:
-            if epoch(read.scope) != read.epoch:
-                continue
-            details = {"ids": [id for id, _ in read.found], **read.details}
-            view = self.made_view(read.scope)
-            seq = self._log(view, "READ", read.reason, details, at=read.at, **read.columns)
-            for id, shared in read.found:
-                owner = read.scope.shared_view if shared else read.scope
-                record = (self.view(owner) or 0, id)
-                uses[record] = (uses.get(record, (0,))[0] + 1, seq, read.at)
-        for record in sorted(uses):  # so that two users' writes lock shared records in one order
-            self.run(
-                "UPDATE records SET uses = uses + ?, used = ?, fresh = ?"
-                " WHERE view = ? AND id = ? AND retired IS NULL",
-                (*uses[record], *record),
-            )
+        self.log(self.made_view(scope), type, reason, details)
 
     def set_setting(self, name: str, value: object) -> None:
         self._put("settings", {"name": name}, value=to_json(value))
@@ -141,23 +146,49 @@ class Transaction(Snapshot):
         )
         if older:
             self._hide(older[0], 0)  # frees the key; the event that retires it comes below
-        pk = self.insert_row("records", self._columns(view, draft))
-        self.inserted.setdefault(view, []).append(pk)
-        self.set_vectors(pk, draft.vectors)
-        if older:
-            seq = self.log_record(pk, "UPDATE", reason, replaced=older[1])
-            self._hide(older[0], seq)
-        else:
-            seq = self.log_record(pk, "WRITE", reason)
-        self.run("UPDATE records SET written = ?, used = ? WHERE pk = ?", (seq, seq, pk))
-        if draft.rating:
-            self.rate(pk, draft.rating, reason)
-        return pk
+            (pk,) = self._insert(view, [draft], "UPDATE", reason, replaced=older[1])
+            self._hide(older[0], self.value("SELECT written FROM records WHERE pk = ?", pk))
+            return pk
+        return self._insert(view, [draft], "WRITE", reason)[0]
+
+    def insert_all(self, scope: Scope, drafts: Sequence[Draft], reason: str) -> list[int]:
+        """Inserts records that have no key. Each page of them takes two round trips."""
+        view = self.made_view(scope)
+        pages = (drafts[start : start + PAGE] for start in range(0, len(drafts), PAGE))
+        return [pk for page in pages for pk in self._insert(view, page, "WRITE", reason)]
+
+    def _insert(
+        self, view: int, drafts: Sequence[Draft], type: str, reason: str, **details: object
+    ) -> list[int]:
+        """Works a table at a time, because PostgreSQL then parses each statement once."""
+        rows = [self._columns(view, draft) for draft in drafts]
+        numbers = [self.insert_row("records", row) for row in rows]
+        pks, events = [number() for number in numbers], []
+        self.inserted.setdefault(view, []).extend(pks)
+        for pk, draft, row in zip(pks, drafts, rows, strict=True):
+            about = {name: row[name] for name in ("id", "kind", "tier", "importance")}
+            about.update(record=pk, key=draft.key and key_digest(draft.kind, draft.key))
+            written = used = self.log(view, type, reason, details, **about)
+            if draft.rating:
+                used = self.log(view, "FEEDBACK", reason, _summary(draft.rating), **about)
+            events.append((written, used))
+        for pk, draft in zip(pks, drafts, strict=True):
+            self.set_vectors(pk, draft.vectors)
+        for pk, (written, used) in zip(pks, events, strict=True):
+            self.run(
+                "UPDATE records SET written = ?, used = ? WHERE pk = ?", (written(), used(), pk)
+            )
+        for pk, draft, (_, rated) in zip(pks, drafts, events, strict=True):
+            if draft.rating:
+                self.run(_RATE.format("?"), (rated(), pk, *_values(draft.rating)))
+        if count := sum(draft.rating is not None for draft in drafts):
+            self.run("UPDATE views SET ratings = ratings + ? WHERE view = ?", (count, view))
+        return pks
 
     def insert_as_history(self, scope: Scope, draft: Draft, current: Row, reason: str) -> None:
         """Store a keyed record that the `current` one of its key has already superseded."""
         columns = self._columns(self.made_view(scope), draft)
-        pk = self.insert_row("records", columns | {"retired": 0})  # the key is taken
+        pk = self.insert_row("records", columns | {"retired": 0})()  # the key is taken
         seq = self.log_record(pk, "WRITE", reason, backdated=True)
         self.run("UPDATE records SET written = ?, used = ? WHERE pk = ?", (seq, seq, pk))
         self._hide(pk, self.log_record(current.pk, "UPDATE", reason, replaced=draft.id))
@@ -183,24 +214,46 @@ class Transaction(Snapshot):
         self.run("DELETE FROM vectors WHERE record = ?", (pk,))
         self.set_vectors(pk, vectors)
 
-    def rate(self, pk: int, rating: Rating, reason: str) -> None:
-        corrected = rating.correction is not None
-        seq = self.log_record(
-            pk, "FEEDBACK", reason, reward=rating.reward, corrected=corrected, source=rating.source
+    def rate(self, scope: Scope, pk: int, rating: Rating, reason: str) -> None:
+        """Rates one of the view's own cases. It reads nothing, so it needs no round trip."""
+        view = self.made_view(scope)
+        self.logged[view] += 1
+        self.run(
+            "INSERT INTO events (view, at, type, record, id, kind, tier, importance, reason,"
+            " details) SELECT view, ?, 'FEEDBACK', pk, id, kind, tier, importance, ?, ?"
+            " FROM records WHERE pk = ?",
+            (self.now, reason, to_json(_summary(rating)), pk),
         )
-        given = {
-            name: getattr(rating, name) for name in ("at", "source", "reward", "correction", "note")
-        }
-        self.insert_row(
-            "ratings", {"seq": seq, "record": pk, "replacement": rating.is_replacement, **given}
+        self.run(_RATE.format(_LAST_EVENT), (view, pk, *_values(rating)))
+        self.run(
+            f"UPDATE records SET used = {_LAST_EVENT}, reviewed = 0, revision = ? WHERE pk = ?",
+            (view, self._revision(view), pk),
         )
-        self.run("UPDATE records SET used = ?, reviewed = 0 WHERE pk = ?", (seq, pk))
-        self.run("UPDATE views SET ratings = ratings + 1 WHERE view = ?", (self.touch(pk),))
+        self.run("UPDATE views SET ratings = ratings + 1 WHERE view = ?", (view,))
 
     def link(self, source: int, relation: Relation, target: int, details: Any = None) -> None:
         self.run(
             "INSERT INTO links VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
             (source, relation, target, None if details is None else to_json(details)),
+        )
+
+    def link_to_id(
+        self, source: int, relation: Relation, owner: Scope, id: str, details: Any = None
+    ) -> None:
+        """Links to a view's record by its id, unless that record has gone."""
+        view, naming = self.naming(owner)
+        self.run(
+            f"INSERT INTO links SELECT ?, ?, pk, ? FROM records WHERE view = {view} AND id = ?"
+            f" AND {LIVE} ON CONFLICT DO NOTHING",
+            (source, relation, details and to_json(details), *naming, id, self.now),
+        )
+
+    def copy_links(self, source: int, relation: Relation, original: int) -> None:
+        """Links a record to all that the `original` is linked to in this way."""
+        self.run(
+            "INSERT INTO links SELECT ?, relation, target, NULL FROM links"
+            " WHERE source = ? AND relation = ? ON CONFLICT DO NOTHING",
+            (source, original, relation),
         )
 
     def cite(self, pk: int, sources: Iterable[int], reason: str) -> None:
@@ -246,6 +299,9 @@ class Transaction(Snapshot):
         self._put("tombstones", {"record": pk}, view=view, family=group, revision=revision, seq=seq)
 
     def remove_expired(self, scope: Scope) -> None:
+        first = self.head.first_expiries.get(scope, 0)
+        if (first is None or first > self.now) and self.views.get(scope) not in self._revisions:
+            return
         for pk in self.overdue(scope):
             self.retire(pk, "EXPIRE", "ttl")
 

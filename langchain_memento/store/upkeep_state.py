@@ -49,11 +49,27 @@ def everything(snapshot: Snapshot, scope: Scope) -> list[Row]:
     return sorted(rows, key=lambda row: (row.at, row.pk))
 
 
-def latest_rated(snapshot: Snapshot, scope: Scope, limit: int) -> list[Row]:
-    """Returns the latest rated cases with their vectors, starting with the last to be rated."""
-    where = "family = 'case' AND EXISTS (SELECT 1 FROM ratings WHERE record = pk)"
-    rows = snapshot.rows(scope, where, [], order=f"revision DESC LIMIT {limit:d}", vectors=True)
-    return sorted(rows, key=lambda row: row.rated, reverse=True)
+def latest_rated(snapshot: Snapshot, scope: Scope, limit: int, since: int = 0) -> list[Row]:
+    """Returns the latest rated cases that changed after a revision, with their vectors."""
+    where = "family = 'case' AND revision > ? AND EXISTS (SELECT 1 FROM ratings WHERE record = pk)"
+    return snapshot.rows(
+        scope, where, [since], order=f"revision DESC LIMIT {limit:d}", vectors=True
+    )
+
+
+def learnt(snapshot: Snapshot, scope: Scope) -> int:
+    """Returns the revision up to which lessons were made, or 0 if a removal may have undone one."""
+    query = (
+        "SELECT learnt FROM views WHERE view = ? AND learnt >= pruned AND NOT EXISTS (SELECT 1 FROM"
+        " tombstones WHERE view = views.view AND family IN ('case', 'note') AND revision > learnt)"
+    )
+    return snapshot.value(query, snapshot.view(scope)) or 0
+
+
+def mark_learnt(transaction: Transaction, scope: Scope, revision: int) -> None:
+    transaction.run(
+        "UPDATE views SET learnt = ? WHERE view = ?", (revision, transaction.view(scope))
+    )
 
 
 def tied_to_other_views(snapshot: Snapshot, scope: Scope) -> set[int]:

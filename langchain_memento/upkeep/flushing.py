@@ -122,7 +122,7 @@ class Flush:
                 self._turns += 1
 
     def _apply(self, transaction: Transaction, turn: Row, changes: _Changes) -> list[Draft]:
-        self._writer.embed(changes.new, checked=True)
+        self._writer.embed(changes.new)
         for pk in changes.confirmed:
             transaction.cite(pk, [turn.pk], "flush")
         for draft in changes.new:

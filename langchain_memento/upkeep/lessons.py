@@ -9,9 +9,11 @@ import numpy as np
 
 from langchain_memento import language
 from langchain_memento.engine.engine import Engine
+from langchain_memento.index.votes import CaseFilter
 from langchain_memento.language import cut
 from langchain_memento.models.embeddings import unit
 from langchain_memento.ranking import tuned
+from langchain_memento.ranking.evidence import NEIGHBOURS
 from langchain_memento.results import Record, Scope
 from langchain_memento.store import upkeep_state
 from langchain_memento.store.rows import Draft, Relation, Row, Vectors
@@ -38,14 +40,25 @@ class _Group:
 def learn(engine: Engine, scope: Scope) -> list[Record]:
     """Writes lessons from the view's rated cases, and returns the new ones.
 
-    It reads only the view's own cases, so no lesson carries one user's text to another.
+    It reads only the view's own cases, so no lesson carries one user's text to another. A later
+    call looks only around the cases that were rated since.
     """
     writer, unrelated, made = Writer(engine, scope), engine.signature().unrelated, []
     with engine.store.read() as snapshot:
-        cases = upkeep_state.latest_rated(snapshot, scope, _MOST_CASES)
-    for group in _groups(cases, unrelated):
-        draft, quoted = _lesson(group)
-        writer.embed([draft])
+        revision, since = snapshot.state(scope).revision, upkeep_state.learnt(snapshot, scope)
+        new = upkeep_state.latest_rated(snapshot, scope, _MOST_CASES, since)
+    if not new:
+        return []
+    cases = _with_like_cases(engine, scope, new) if since else new
+    changed = {case.pk for case in new}
+    groups = [
+        group
+        for group in _groups(sorted(cases, key=lambda case: case.rated, reverse=True), unrelated)
+        if any(case.pk in changed for case in group.cases)
+    ]
+    lessons = [_lesson(group) for group in groups]
+    writer.embed([draft for draft, _ in lessons])
+    for group, (draft, quoted) in zip(groups, lessons, strict=True):
         draft.vectors["input"] = unit(np.asarray(_questions(group.cases).sum(0, keepdims=True)))
         pks = [case.pk for case in group.cases]
         with writer.transaction(upkeep=True) as transaction:
@@ -62,7 +75,24 @@ def learn(engine: Engine, scope: Scope) -> list[Record]:
             for case in pks:
                 transaction.link(pk, Relation.DERIVED_FROM, case)
             made += [row.record() for row in transaction.by_pk(scope, [pk])]
+    with engine.store.write(scope) as transaction:
+        upkeep_state.mark_learnt(transaction, scope, revision)
     return made
+
+
+def _with_like_cases(engine: Engine, scope: Scope, new: list[Row]) -> list[Row]:
+    """Adds the earlier cases that a new one may share a lesson with."""
+    if len(new) * NEIGHBOURS > _MOST_CASES:
+        with engine.store.read() as snapshot:
+            return upkeep_state.latest_rated(snapshot, scope, _MOST_CASES)
+    with engine.checked() as (snapshot, model):
+        state = snapshot.state(scope)
+    with engine.indexes.cases(scope, model.width, state) as index:
+        near = [index.nearest(CaseFilter(), case.vectors["input"][0], NEIGHBOURS) for case in new]
+    pks = {vote.case for found in near for neighbour in found for vote in neighbour.votes}
+    with engine.store.read() as snapshot:
+        earlier = snapshot.by_pk(scope, list(pks.difference(case.pk for case in new)))
+    return new + [case for case in earlier if case.rating]
 
 
 def _same(row: Row, lesson: Draft) -> bool:

@@ -1,7 +1,7 @@
 """Marks a case as a follow-up when only its good answer shows that it was one."""
 
 from langchain_memento.engine.engine import Engine
-from langchain_memento.engine.topic import Topic, topic_of
+from langchain_memento.engine.topic import TURNS_BACK, Topic, topic_of
 from langchain_memento.store.rows import Rating, Relation, Row
 from langchain_memento.store.transaction import Transaction, to_json
 
@@ -15,7 +15,8 @@ def left_unsaid(engine: Engine, case: Row, rating: Rating) -> Topic | None:
     if not is_good or case.rating or case.session is None or case.case.get("follow_up"):
         return None
     with engine.store.read() as snapshot:
-        topic = topic_of(snapshot, case.scope, case.session, case.case["input"], before=case)
+        before = snapshot.ask_last_turns(case.scope, case.session, TURNS_BACK, case)
+    topic = topic_of(before(), case.case["input"])
     return topic if topic and engine.follow_ups.was_one(case, topic, engine.unrelated) else None
 
 

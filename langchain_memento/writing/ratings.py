@@ -1,48 +1,61 @@
 """Gives and takes back the ratings of one view's cases."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
+from langchain_memento.arguments import checks
 from langchain_memento.engine import refit
 from langchain_memento.engine.engine import Engine
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.results import Scope
 from langchain_memento.store import removal, teams
+from langchain_memento.store.head import ask_head
 from langchain_memento.store.rows import Rating, Row, Vectors, outranks
-from langchain_memento.store.snapshot import Snapshot, require
+from langchain_memento.store.snapshot import Snapshot, existing, require
 from langchain_memento.store.transaction import Transaction
 from langchain_memento.writing import follow_ups, sharing
 
 
 def require_case(snapshot: Snapshot, scope: Scope, id: str) -> Row:
-    row = require(snapshot, scope, id, vectors=True)
+    return _case(require(snapshot, scope, id, vectors=True))
+
+
+def _case(row: Row) -> Row:
     if row.kind != "case":
-        raise InvalidValueError(f"{id!r} is a {row.kind}, not a case; pass the id from record()")
+        raise InvalidValueError(
+            f"{row.id!r} is a {row.kind}, not a case; pass the id from record()"
+        )
     return row
 
 
 def correction_vectors(engine: Engine, texts: Sequence[str]) -> Mapping[str, Vectors]:
     if texts:
-        engine.signature()
+        engine.model()
     return dict(zip(texts, engine.embedder.gists(texts), strict=True))
 
 
 def rate(engine: Engine, scope: Scope, id: str, rating: Rating) -> None:
     with engine.store.read() as snapshot:
-        row = require_case(snapshot, scope, id)
+        head = ask_head(snapshot, scope)
+        found = snapshot.ask_visible(scope, checks.name("id", id), vectors=True)
+    row = _case(existing(found(), id))
     unsaid = follow_ups.left_unsaid(engine, row, rating)
     vectors = correction_vectors(engine, [rating.correction] if rating.correction else [])
     with engine.store.write(scope) as transaction:
         if vectors:
             engine.claim(transaction)
-        row = require_case(transaction, scope, id)
+        has_expired = row.expires is not None and row.expires <= transaction.now
+        if has_expired or transaction.head.states != head().states:
+            row = require_case(transaction, scope, id)
         if row.scope != scope:
-            (row,) = transaction.by_pk(scope, [sharing.override(transaction, scope, row)])
+            row = replace(
+                row, pk=sharing.override(transaction, scope, row), scope=scope, rating=None
+            )
         if unsaid:
             follow_ups.mark(transaction, row, unsaid)
         apply(transaction, row, rating, vectors, "feedback")
-        due = refit.due(transaction, scope)
-    for view in due:
-        refit.later(engine, view)
+        rated = ask_head(transaction, scope)
+    refit.after_rating(engine, scope, rated())
 
 
 def apply(
@@ -51,7 +64,7 @@ def apply(
     """A rating from a lower source than the standing one is kept, and changes nothing else."""
     if rating.correction and not (case.rating and outranks(case.rating.source, rating.source)):
         transaction.set_vectors(case.pk, {"correction": vectors[rating.correction]})
-    transaction.rate(case.pk, rating, reason)
+    transaction.rate(case.scope, case.pk, rating, reason)
     teams.note_change(transaction, case.pk)
 
 

@@ -31,8 +31,7 @@ def override(transaction: Transaction, scope: Scope, shared: Row) -> int:
     transaction.remove_expired(scope)
     pk = transaction.insert(scope, draft, "feedback")
     transaction.link(pk, Relation.OVERRIDES, shared.pk)
-    for source in transaction.targets(shared.pk, Relation.COPY_OF):
-        transaction.link(pk, Relation.COPY_OF, source)
+    transaction.copy_links(pk, Relation.COPY_OF, shared.pk)
     return pk
 
 

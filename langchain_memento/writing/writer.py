@@ -7,7 +7,7 @@ from typing import Any
 from langchain_memento.arguments import checks
 from langchain_memento.engine import holdout, refit
 from langchain_memento.engine.engine import Engine
-from langchain_memento.engine.topic import topic_of
+from langchain_memento.engine.topic import TURNS_BACK, topic_of
 from langchain_memento.errors import (
     ErasedError,
     InvalidTypeError,
@@ -16,11 +16,12 @@ from langchain_memento.errors import (
     StorageError,
 )
 from langchain_memento.results import Context, Receipt, Scope
-from langchain_memento.store import removal, teams, upkeep_state
+from langchain_memento.store import removal, upkeep_state
+from langchain_memento.store.head import Head, ask_head
 from langchain_memento.store.rows import Draft, Relation
-from langchain_memento.store.snapshot import Snapshot, require
+from langchain_memento.store.snapshot import require
 from langchain_memento.store.transaction import Transaction
-from langchain_memento.writing import drafts, facts, ratings, sharing, shown
+from langchain_memento.writing import drafts, facts, ids, ratings, sharing, shown
 from langchain_memento.writing.embedding import embed
 
 _MANY = 2048  # records, which a read would take a fifth of a second to index
@@ -35,54 +36,59 @@ class Writer:
     @contextmanager
     def transaction(self, *, upkeep: bool = False, tenant: bool = False) -> Iterator[Transaction]:
         """For records that `embed` has prepared. Upkeep's own writes set off no more upkeep."""
-        with self._engine.store.write(self._scope, tenant=tenant) as transaction:
-            model = self._engine.claim(transaction)
+        with self._engine.writing(self._scope, tenant=tenant) as transaction:
             transaction.remove_expired(self._scope)
             yield transaction
-            written = transaction.state(self._scope).unconsolidated
+        written = transaction.head.states[self._scope].unconsolidated
         if (written % _MANY) + sum(map(len, transaction.inserted.values())) >= _MANY:
-            self._engine.indexes.keep_up(self._scope, model.width)
+            self._engine.indexes.keep_up(self._scope, self._engine.model().width)
         if self._engine.after_write and not upkeep:
             self._engine.after_write(self._scope)
 
-    def embed(self, new: Sequence[Draft], *, checked: bool = False) -> None:
-        """Inside a transaction, the model must have been `checked` by a call before it."""
-        if not checked:
-            self._engine.signature()
+    def embed(self, new: Sequence[Draft]) -> None:
+        self._engine.model()  # which refuses another model before any text is sent to it
         for draft, vectors in zip(new, embed(self._engine.embedder, new), strict=True):
             draft.vectors = vectors
 
-    @staticmethod
-    def _is_new(snapshot: Snapshot, scope: Scope, draft: Draft) -> bool:
-        stored = snapshot.own(scope, draft.id)
-        if stored and stored.digest != draft.digest:
-            raise InvalidValueError(
-                f"the id {draft.id!r} is already used for other content; choose a new id"
-            )
-        return stored is None
+    def _still_new(self, transaction: Transaction, new: list[Draft], seen: Head) -> list[Draft]:
+        """Checks the ids again if the view was written to since they were checked."""
+        if transaction.head.states[self._scope] == seen.states[self._scope]:
+            return new
+        return ids.ask_new(transaction, self._scope, new)()
 
     def add(self, batch: Sequence[Draft], reason: str) -> list[str]:
+        scope = self._scope
         with self._engine.store.read() as snapshot:
-            new = [draft for draft in batch if self._is_new(snapshot, self._scope, draft)]
-        if new:
+            seen, unstored = ask_head(snapshot, scope), ids.ask_new(snapshot, scope, batch)
+        if new := unstored():
             self.embed(new)
             with self.transaction() as transaction:
-                for draft in new:
-                    if self._is_new(transaction, self._scope, draft):
-                        transaction.insert(self._scope, draft, reason)
-        if any(draft.rating for draft in batch):
-            try:
-                refit.refit_if_due(self._engine, self._scope, bank_only=True)
-            except StorageError as error:  # the cases are stored, so the caller must get their ids
-                self._engine.background.report("refitting", error)
+                transaction.insert_all(scope, self._still_new(transaction, new, seen()), reason)
         return [draft.id for draft in batch]
+
+    def add_case(self, case: Draft) -> str:
+        """A fit that this case makes due runs in the background."""
+        self.add([case], "add_case")
+        with self._engine.store.read() as snapshot:
+            head = ask_head(snapshot, self._scope)
+        refit.after_case(self._engine, self._scope, head())
+        return case.id
+
+    def add_cases(self, cases: Sequence[Draft]) -> list[str]:
+        """Waits for a fit that is due, so that the same calls give the same results."""
+        added = self.add(cases, "add_case")
+        try:
+            refit.now(self._engine, self._scope)
+        except StorageError as error:  # the cases are stored, so the caller must get their ids
+            self._engine.background.report("refitting", error)
+        return added
 
     def remember(self, fact: Draft, options: Mapping[str, Any]) -> str:
         self.embed([fact])
         with self.transaction() as transaction:
             if stored := facts.repeated(transaction, self._scope, fact, options):
                 return stored
-            if self._is_new(transaction, self._scope, fact):
+            if ids.ask_new(transaction, self._scope, [fact])():
                 facts.store(transaction, self._scope, fact, options)
         return fact.id
 
@@ -94,36 +100,42 @@ class Writer:
             )
         scope, turns = self._scope, drafts.turns_of(case)
         with self._engine.store.read() as snapshot:
-            epoch = self._epoch(snapshot, receipt)
-            if not self._is_new(snapshot, scope, case):
-                return case.id
+            head, new = ask_head(snapshot, scope), ids.ask_new(snapshot, scope, [case])
+            offered = shown.ask_cases(snapshot, scope, receipt)
+        seen = head()
+        epoch = self._epoch(seen, receipt)
+        if not new():
+            return case.id
         self.embed([case, *turns])
         asked, unrelated = case.case["input"], self._engine.unrelated
         refers_back = self._engine.follow_ups.is_one(asked, case.vectors["input"][0], unrelated)
+        followed = shown.followed(case, offered(), unrelated)
         with self.transaction() as transaction:
-            if transaction.state(scope).epoch != epoch:
+            if transaction.head.states[scope].epoch != epoch:
                 raise ErasedError("this view was erased since it was read, so nothing was recorded")
-            if not self._is_new(transaction, scope, case):
+            if not self._still_new(transaction, [case], seen):
                 return case.id
             topic = None
             if refers_back and case.session:
-                topic = topic_of(transaction, scope, case.session, asked)
+                topic = topic_of(
+                    transaction.ask_last_turns(scope, case.session, TURNS_BACK)(), asked
+                )
             if topic:
                 case.case["follow_up"], case.vectors["topic"] = True, topic.vector[None]
-            if arm := holdout.arm(scope, teams.team(transaction, scope.tenant).settings):
+            if arm := holdout.arm(scope, transaction.head.team.settings):
                 case.case["arm"] = arm
-            pk = transaction.insert(scope, case, "record")
+            pk, *said = transaction.insert_all(scope, [case, *turns], "record")
             for before in topic.turns if topic else ():
                 transaction.link(pk, Relation.FOLLOWS, before.pk)
-            for turn in turns:
-                transaction.link(transaction.insert(scope, turn, "record"), Relation.PART_OF, pk)
+            for turn in said:
+                transaction.link(turn, Relation.PART_OF, pk)
             if receipt:
-                shown.link(transaction, scope, pk, case, receipt, unrelated)
+                shown.link(transaction, scope, pk, receipt, followed)
         return case.id
 
-    def _epoch(self, snapshot: Snapshot, receipt: Receipt | None) -> int:
+    def _epoch(self, head: Head, receipt: Receipt | None) -> int:
         if receipt is None or receipt.scope is None:
-            return snapshot.state(self._scope).epoch
+            return head.states[self._scope].epoch
         if receipt.scope != self._scope:
             raise InvalidValueError("context was read from another view; record it in that one")
         return receipt.erasures
@@ -138,7 +150,7 @@ class Writer:
             if not transaction.by_pk(scope, [source.pk]):
                 raise NotFoundError(f"the case {id!r} was removed while it was being published")
             transaction.remove_expired(shared)
-            if self._is_new(transaction, shared, draft):
+            if ids.ask_new(transaction, shared, [draft])():
                 pk = transaction.insert(shared, draft, "publish")
                 for target in (source.pk, *transaction.targets(source.pk, Relation.COPY_OF)):
                     if verbatim:

@@ -89,6 +89,7 @@ def test_a_tenants_log_waits_for_a_write_that_took_an_earlier_number(memory):
     with ThreadPoolExecutor(1) as pool:
         with memory._engine.store.write(Scope(user="ana")) as transaction:
             transaction.log_view(Scope(user="ana"), "CLEAR", "slow")
+            assert transaction.value("SELECT count(*) FROM events") == 1  # so it has been sent
             memory.for_user("ben").clear_window()
             log = pool.submit(lambda: [event.owner for event in memory.events(everyone=True)])
             with pytest.raises(TimeoutError):
@@ -99,10 +100,10 @@ def test_a_tenants_log_waits_for_a_write_that_took_an_earlier_number(memory):
 def test_the_planner_has_statistics_as_a_first_import_goes_on(server, location, toy):
     schema = address.parse(location).schema
     with Memento(location, embeddings=toy) as memory:
-        memory.add_turns({"text": f"turn {n}"} for n in range(200))
+        memory.add_turns({"text": f"turn {n}"} for n in range(1100))
     assert server.sql(
         f"SELECT analyze_count FROM pg_stat_user_tables WHERE relid = '{schema}.records'::regclass"
-    ) == [(2,)]
+    ) == [(3,)]
 
 
 def test_texts_with_a_nul_stay_apart(memory):

@@ -113,12 +113,12 @@ class PostgresIndex(Index):
         gone = tables.expired(transaction.now)
         if "goal" not in noted:
             noted["goal"], noted["after"] = transaction.state(scope).revision, None
-            gone += transaction.removed(scope, self.kind, noted["revision"])
+            gone += transaction.ask_removed(scope, self.kind, noted["revision"])()
             if noted["revision"] < transaction.state(scope).pruned:
                 gone += tables.orphans()
         changed = transaction.changed(scope, self.kind, noted["revision"], noted["after"])
         page = list(islice(changed, PAGE))
-        rows = list({row.pk: row for row in page if _is_whole(row)}.values())
+        rows = list({row.pk: row for row in page}.values())
         noted["count"] += len(rows) - tables.remove([*gone, *(row.pk for row in page)])
         if rows:
             tables.add(self._members(rows, tables, noted), noted["places"])
@@ -132,19 +132,6 @@ class PostgresIndex(Index):
         if gone:
             self._after_removals(tables, noted)
         transaction.set_index(scope, self.kind, noted)
-
-
-def _is_whole(row: Row) -> bool:
-    """Says whether the row has all that the index needs.
-
-    A row is read by several queries, so a removal or a rating between them can leave it incomplete.
-    A later pass reads it again, if it still exists.
-    """
-    if row.kind != "case":
-        return bool(row.vectors)
-    return bool(
-        row.rating and row.vectors and (not row.rating.correction or "correction" in row.vectors)
-    )
 
 
 def erase_in_postgres(store: Store, scopes: Set[Scope]) -> None:

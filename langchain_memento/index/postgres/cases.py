@@ -5,7 +5,12 @@ from collections.abc import Sequence
 from langchain_memento.index import keys, votes
 from langchain_memento.index.cases import CaseIndex
 from langchain_memento.index.postgres.base import Noted, PostgresIndex
-from langchain_memento.index.votes import CASES_A_QUESTION, FAILURES_AN_ANSWER, CaseFilter
+from langchain_memento.index.votes import (
+    CASES_A_QUESTION,
+    FAILURES_AN_ANSWER,
+    CaseFilter,
+    Overridden,
+)
 from langchain_memento.ranking.evidence import Neighbour
 from langchain_memento.store.database import NO_LIMIT
 from langchain_memento.store.postgres.search import Member, Search
@@ -44,14 +49,14 @@ class PostgresCases(PostgresIndex):
         found = self._tables.holders(held, tags, limit)
         return [place for one in found for place in one[:, 0].tolist()]
 
-    def overridden(self) -> dict[int, tuple[int, int]]:
+    def overridden(self) -> Overridden:
         places = self._places([_OVERRIDES], (), NO_LIMIT)
         found = self._tables.members(places, "facts") if places else []
         return {shared: (at, seq) for ((shared, at, seq),) in found}
 
     def nearest(self, case_filter: CaseFilter, vector: Vectors, count: int) -> list[Neighbour]:
         # Only the rows tell which questions are follow-ups or overridden, so some are spare.
-        wanted = count + count // 4 + len(case_filter.overridden)
+        wanted = count + count // 4
         while True:
             questions = self._tables.nearest(vector, wanted, case_filter.tags, None)
             found = self._index_of(questions, case_filter).nearest(case_filter, vector, count)

@@ -2,8 +2,10 @@
 
 import hashlib
 import threading
-from collections.abc import Iterator, Sequence
+import weakref
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +13,14 @@ from langchain_memento.concurrency import forks
 from langchain_memento.errors import InvalidValueError, MissingExtraError, StorageError
 from langchain_memento.store import database
 from langchain_memento.store.database import BUSY_SECONDS, Lock
-from langchain_memento.store.postgres import address, dialect, setup
+from langchain_memento.store.postgres import address, setup
 
 try:
     import psycopg
     from psycopg.conninfo import conninfo_to_dict
     from psycopg_pool import ConnectionPool, PoolTimeout
+
+    from langchain_memento.store.postgres.pipeline import Pipeline
 except ImportError as error:
     raise MissingExtraError(
         'a postgresql:// location needs the "postgres" extra: pip install "psycopg[binary,pool]",'
@@ -25,8 +29,8 @@ except ImportError as error:
 
 CONNECTIONS = 10
 _WRITERS = 7  # who may all be waiting for one lock, and must leave connections for readers
+_WRITERS_A_TENANT = 5  # so that those who wait for one tenant's import leave room for the others
 _CONNECT_SECONDS = 10
-_DOUBLINGS = frozenset(2**n for n in range(6, 18))
 _DEFAULTS = {
     "connect_timeout": _CONNECT_SECONDS,
     "fallback_application_name": "langchain-memento",
@@ -38,38 +42,6 @@ _ADVICE = {
     "55P03": f"; another writer held it for {BUSY_SECONDS:.0f} seconds",
     "42501": "; grant the role that right",
 }
-
-
-class _Result:
-    def __init__(self, cursor: psycopg.Cursor[Any]) -> None:
-        self.rowcount = cursor.rowcount
-        self._rows = list(map(dialect.read, cursor.fetchall())) if cursor.description else []
-
-    @property
-    def lastrowid(self) -> int | None:
-        return self._rows[0][0] if self._rows else None
-
-    def fetchone(self) -> Any:
-        return next(iter(self._rows), None)
-
-    def fetchall(self) -> list[Any]:
-        return self._rows
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._rows)
-
-
-class _Connection:
-    def __init__(self, connection: psycopg.Connection[Any]) -> None:
-        self._cursor = connection.cursor(binary=True)
-
-    def execute(self, statement: str, values: Sequence[Any] = (), /) -> _Result:
-        result = _Result(self._cursor.execute(dialect.statement(statement), dialect.stored(values)))
-        if statement.startswith("INSERT INTO records") and result.lastrowid in _DOUBLINGS:
-            # Without statistics the planner picks indexes that make a first import quadratic, and
-            # the server gathers them only after a commit.
-            self._cursor.execute(b"ANALYZE (SKIP_LOCKED) records, events, ratings, links")
-        return result
 
 
 class Postgres(forks.Aware):
@@ -96,11 +68,13 @@ class Postgres(forks.Aware):
             self._settings = setup.prepare(connection, self._schema, self._name)
             self.read_only = setup.is_read_only(connection, self._schema)
         self._inherited: list[object] = []
-        self._pool, self._writers = self._new_pool(), threading.Semaphore(_WRITERS)
+        self._start()
         super().__init__()
 
-    def _new_pool(self) -> ConnectionPool:
-        return ConnectionPool(
+    def _start(self) -> None:
+        self._writers, self._lock = threading.Semaphore(_WRITERS), threading.Lock()
+        self._tenants = weakref.WeakValueDictionary[tuple[str, ...], threading.Semaphore]()
+        self._pool = ConnectionPool(
             kwargs=self._options,
             min_size=0,
             max_size=CONNECTIONS,
@@ -111,57 +85,51 @@ class Postgres(forks.Aware):
 
     def in_child(self) -> None:
         self._inherited.append(self._pool)  # closing it would end the parent's sessions
-        self._pool, self._writers = self._new_pool(), threading.Semaphore(_WRITERS)
+        self._start()
 
-    def reading(self) -> AbstractContextManager[_Connection]:
-        begin = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {self._settings}"
-        return self._transaction(begin)
+    def reading(self) -> AbstractContextManager[Pipeline]:
+        return self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
     @contextmanager
-    def writing(self, lock: Lock) -> Iterator[_Connection]:
-        """Each statement sees all that was committed before it, so also before the lock was won."""
-        locks = [
-            f"pg_advisory_xact_lock_shared({self._key(lock[:depth])})"
-            for depth in range(1, len(lock))
-        ]
-        locks.append(f"pg_advisory_xact_lock({self._key(lock)})")
-        taken = "; ".join(f"SELECT {one}" for one in locks)
-        begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._settings}; {taken}"
-        with self._writers, self._transaction(begin) as connection:
-            yield connection
+    def writing(self, lock: Lock) -> Iterator[Pipeline]:
+        """Each statement sees all that was committed before it, so also before the lock was won.
+
+        The lock is asked for with the first statements. The caller must read a result before it
+        ends the block, because the first round trip may be sent twice and so must not commit.
+        """
+        with self._lock:
+            tenant = self._tenants.setdefault(
+                tuple(lock[:2]), threading.Semaphore(_WRITERS_A_TENANT)
+            )
+        begin = "BEGIN ISOLATION LEVEL READ COMMITTED"
+        with tenant, self._writers, self._transaction(begin) as pipeline:
+            for depth in range(1, len(lock)):
+                pipeline.execute(
+                    "SELECT pg_advisory_xact_lock_shared(?)", [self._key(lock[:depth])]
+                )
+            pipeline.execute("SELECT pg_advisory_xact_lock(?)", [self._key(lock)])
+            yield pipeline
 
     def _key(self, lock: Lock) -> int:
         named = repr([self._schema, *lock]).encode()
         return int.from_bytes(hashlib.blake2b(named, digest_size=7).digest())
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[_Connection]:
+    def _transaction(self, begin: str) -> Iterator[Pipeline]:
         if self._closed:
             raise database.closed()
+        pipeline = Pipeline(self._borrowed, partial(self._give_back, self._pool))
+        pipeline.execute(begin)
+        pipeline.execute(self._settings)
         with self._translated():
-            pool, connection = self._pool, self._begun(begin)
             try:
-                yield _Connection(connection)
-                connection.commit()
+                yield pipeline
+                pipeline.commit()
             finally:
-                self._give_back(pool, connection)
-
-    def _begun(self, begin: str) -> psycopg.Connection[Any]:
-        """After a restart, the pool's connections are dead. Nothing is done yet, so try another."""
-        self._pool.open()
-        while True:
-            connection = self._borrowed()
-            try:
-                connection.execute(begin.encode())
-            except BaseException as error:
-                lost = isinstance(error, psycopg.Error) and connection.closed
-                self._give_back(self._pool, connection)
-                if not lost:
-                    raise
-            else:
-                return connection
+                pipeline.release()
 
     def _borrowed(self) -> psycopg.Connection[Any]:
+        self._pool.open()
         for _ in range(round(BUSY_SECONDS)):
             try:
                 return self._pool.getconn(timeout=1)

@@ -1,6 +1,7 @@
 """Rewrites the store's SQL, and the values that go with it, for PostgreSQL."""
 
 import functools
+import itertools
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -11,8 +12,6 @@ _NUMBERED = {"views": "view", "records": "pk", "events": "seq"}
 _STATEMENTS = {
     LISTED: "= ANY(translate(?, '[]', '{}')::bigint[])",
     " CROSS JOIN ": " JOIN ",  # SQLite's way to fix the order of a join
-    "%": "%%",
-    "?": "%s",
 }
 _TYPES = {
     "INTEGER PRIMARY KEY AUTOINCREMENT": "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
@@ -35,7 +34,8 @@ def statement(text: str) -> bytes:
     inserted = re.match(r"INSERT INTO (\w+)", text)
     if inserted and inserted[1] in _NUMBERED:
         text += f" RETURNING {_NUMBERED[inserted[1]]}"
-    return _replaced(text, _STATEMENTS).encode()
+    numbers = itertools.count(1)
+    return re.sub(r"\?", lambda _: f"${next(numbers)}", _replaced(text, _STATEMENTS)).encode()
 
 
 def migration(text: str) -> str:
@@ -55,9 +55,13 @@ def stored(values: Sequence[Any]) -> list[Any]:
 
 
 def read(values: Sequence[Any]) -> tuple[Any, ...]:
-    return tuple(
-        re.sub("\1([\1\2])", lambda found: chr(ord(found[1]) - 1), value)
-        if isinstance(value, str) and "\1" in value
-        else value
-        for value in values
-    )
+    """Undoes `stored` in a row, and in the arrays and rows that it holds."""
+    return tuple(_read(value) if type(value) in (str, list, tuple) else value for value in values)
+
+
+def _read(value: str | Sequence[Any]) -> Any:
+    if not isinstance(value, str):
+        return read(value)
+    if "\1" not in value:
+        return value
+    return re.sub("\1([\1\2])", lambda found: chr(ord(found[1]) - 1), value)

@@ -14,7 +14,7 @@ _SETTING_UP = 0x4D4D4E54  # the lock of whoever migrates
 
 
 def prepare(connection: "Connection[Any]", name: str, shown: str) -> str:
-    """Returns the settings that each transaction starts with."""
+    """Returns the statement of settings that each transaction starts with."""
     if _value(connection, "SHOW server_encoding") != "UTF8":
         raise InvalidValueError(f"{shown} is not in UTF-8; create a database with that encoding")
     if not _pgvector(connection) or _format(connection, name, shown) < len(schema.MIGRATIONS):
@@ -32,14 +32,15 @@ def prepare(connection: "Connection[Any]", name: str, shown: str) -> str:
         )
     settings = {
         "search_path": f'"{name}", {home}',
-        "lock_timeout": f"'{database.BUSY_SECONDS:.0f}s'",
+        "lock_timeout": f"{database.BUSY_SECONDS:.0f}s",
         # Every query has its index, which a table that grew since it was analysed should still use.
         "enable_seqscan": "off",
         "jit": "off",
     }
     if _value(connection, "SHOW synchronous_commit") == "off":
         settings["synchronous_commit"] = "on"
-    return "; ".join(f"SET LOCAL {setting} = {value}" for setting, value in settings.items())
+    changes = (f"set_config('{setting}', $${value}$$, true)" for setting, value in settings.items())
+    return f"SELECT {', '.join(changes)}"
 
 
 def is_read_only(connection: "Connection[Any]", name: str) -> bool:

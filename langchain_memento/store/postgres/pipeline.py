@@ -1,0 +1,153 @@
+"""Sends a transaction's statements together, so that many of them cost one round trip.
+
+psycopg's own pipeline writes to the socket once for each statement, so this one drives libpq.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import psycopg
+from psycopg import errors, generators, pq
+from psycopg.adapt import PyFormat, Transformer
+
+from langchain_memento.store.postgres import dialect
+
+_MOST_WAITING = 2000  # statements, which bounds the memory that a long import holds
+_DOUBLINGS = frozenset(2**n for n in range(6, 18))
+
+
+class Statement:
+    """A statement and its result. Reading the result sends all the statements that wait."""
+
+    def __init__(self, text: str, values: Sequence[Any], send: Callable[[], None]) -> None:
+        self.text, self.values, self._send = text, dialect.stored(values), send
+        self._result: tuple[int, list[Any]] | None = None
+
+    def settle(self, rowcount: int, rows: list[Any]) -> None:
+        self._result, self.values = (rowcount, rows), []
+
+    def _settled(self) -> tuple[int, list[Any]]:
+        if self._result is None:
+            self._send()
+        assert self._result
+        return self._result
+
+    @property
+    def rowcount(self) -> int:
+        return self._settled()[0]
+
+    @property
+    def lastrowid(self) -> int | None:
+        row = self.fetchone()
+        return row[0] if row else None
+
+    def fetchone(self) -> Any:
+        return next(iter(self), None)
+
+    def fetchall(self) -> list[Any]:
+        return self._settled()[1]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.fetchall())
+
+
+class Pipeline:
+    """One transaction. It borrows a connection only when it first sends something."""
+
+    def __init__(
+        self,
+        borrow: Callable[[], psycopg.Connection[Any]],
+        give_back: Callable[[psycopg.Connection[Any]], None],
+    ) -> None:
+        self._borrow, self._give_back = borrow, give_back
+        self._connection: psycopg.Connection[Any] | None = None
+        self._waiting: list[Statement] = []
+
+    def execute(self, statement: str, values: Sequence[Any] = (), /) -> Statement:
+        if len(self._waiting) >= _MOST_WAITING:
+            self.send()
+        self._waiting.append(Statement(statement, values, self.send))
+        return self._waiting[-1]
+
+    def send(self) -> None:
+        statements, self._waiting = self._waiting, []
+        if self._connection:
+            _exchange(self._connection, statements)
+        else:
+            self._begin(statements)
+        inserts = (one for one in statements if one.text.startswith("INSERT INTO records"))
+        if any(one.lastrowid in _DOUBLINGS for one in inserts):
+            # Without statistics the planner picks indexes that make a first import quadratic, and
+            # the server gathers them only after a commit.
+            self.execute("ANALYZE (SKIP_LOCKED) records, events, ratings, links")
+
+    def _begin(self, statements: list[Statement]) -> None:
+        """After a restart, the pool's connections are dead. Nothing is done yet, so try another."""
+        while True:
+            connection = self._connection = self._borrow()
+            try:
+                _exchange(connection, statements)
+            except psycopg.Error:
+                if not connection.closed:
+                    raise
+                self.release()
+            else:
+                return
+
+    def commit(self) -> None:
+        self._waiting.append(Statement("COMMIT", (), self.send))
+        self.send()
+
+    def release(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            self._give_back(connection)
+
+
+def _exchange(connection: psycopg.Connection[Any], statements: list[Statement]) -> None:
+    """Makes one round trip, and raises the first error among the results."""
+    libpq, adapter = connection.pgconn, Transformer(connection)
+    try:
+        libpq.enter_pipeline_mode()
+        _queue(libpq, adapter, statements)
+        libpq.pipeline_sync()
+        connection.wait(generators.send(libpq))
+        results = [_next_result(connection) for _ in statements]
+        _next_result(connection)  # the end of the pipeline
+        libpq.exit_pipeline_mode()
+    except BaseException:
+        connection.close()  # It is in the middle of an exchange, so nobody else can use it.
+        raise
+    for result in results:
+        if result.status == pq.ExecStatus.FATAL_ERROR:
+            raise errors.error_from_result(result)
+    for statement, result in zip(statements, results, strict=True):
+        rows = []
+        if result.ntuples:
+            adapter.set_pgresult(result)
+            rows = adapter.load_rows(0, result.ntuples, dialect.read)
+        statement.settle(result.command_tuples or 0, rows)
+
+
+def _queue(
+    libpq: pq.abc.PGconn, adapter: psycopg.abc.Transformer, statements: list[Statement]
+) -> None:
+    """A run of one statement is parsed once. Its plan has no name, so a pooler is safe."""
+    previous = None
+    for statement in statements:
+        values = adapter.dump_sequence(statement.values, [PyFormat.AUTO] * len(statement.values))
+        if (statement.text, adapter.types) == previous:
+            libpq.send_query_prepared(b"", values, adapter.formats, pq.Format.BINARY)
+        else:
+            text = dialect.statement(statement.text)
+            libpq.send_query_params(text, values, adapter.types, adapter.formats, pq.Format.BINARY)
+        previous = (statement.text, adapter.types)
+
+
+def _next_result(connection: psycopg.Connection[Any]) -> pq.abc.PGresult:
+    results: list[pq.abc.PGresult] = connection.wait(generators.fetch_many(connection.pgconn))
+    if not results:
+        raise psycopg.OperationalError("the connection was lost")
+    if results[0].status == pq.ExecStatus.FATAL_ERROR and connection.closed:
+        raise errors.error_from_result(results[0])
+    return results[0]
