@@ -95,7 +95,7 @@ def _asked(chat: Chat, embeddings: CachedEmbeddings) -> Iterator[Asked]:
             assert found
             written, pool = found[0][: len(found[1].around)], found[1]
             with engine.store.read() as snapshot:
-                rows = snapshot.seen_by_pk(Scope(), written.tolist())
+                rows = snapshot.ask_among([Scope()], written.tolist())()
             ids = [rows[pk].id for pk in written.tolist()]
             pool = replace(pool, vectors=pool.vectors[: len(ids)].copy())
             yield Asked(question, pool, ids, written, wants_the_present(query, asked))

@@ -12,6 +12,7 @@ from benchmarks import data
 from benchmarks.data import Example
 from benchmarks.harness import progress
 from langchain_memento import LocalEmbeddings
+from langchain_memento.language import english, scripts
 from langchain_memento.models.embeddings import _UNRELATED, DEFAULT_MODEL, Vectors, unit
 
 REAL = 100_000
@@ -62,10 +63,16 @@ class Corpus:
             np.save(path, np.concatenate(parts))
         self._vectors = np.load(path, mmap_mode="r")
         self.known = dict(zip(texts[REAL:], np.array(self._vectors[REAL:]), strict=True))
-        probes = list(_UNRELATED)  # which a memory embeds on opening, to recognise its model
+        # A memory embeds these once, to get to know its model.
+        probes = [*_UNRELATED, *english.SUBJECTLESS_REQUESTS, *scripts.UNRELATED[scripts.LATIN]]
         self.known.update(
             zip(probes, np.array(LocalEmbeddings().embed_documents(probes)), strict=True)
         )
+
+    def lookup(self, size: int = REAL // 4) -> "Lookup":
+        """Returns embeddings that know the first `size` stored texts too."""
+        texts = (one.question for one in self._stored[:size])
+        return Lookup(self.known | dict(zip(texts, np.array(self._vectors[:size]), strict=True)))
 
     def batches(self, size: int) -> Iterator[Batch]:
         rng, groups = random.Random(1), dict[str, list[int]]()

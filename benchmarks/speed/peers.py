@@ -11,6 +11,7 @@ from langchain_core.embeddings import Embeddings
 from benchmarks.data import Example
 from benchmarks.speed.corpus import Batch
 from benchmarks.speed.systems import WIDTH, K, System
+from langchain_memento.store.postgres import address
 
 _USER = "ana"
 
@@ -52,6 +53,10 @@ class Mem0(System):
             payloads=[{"data": text, "user_id": _USER} for text in texts],
         )
 
+    def close(self) -> None:
+        if self.provider == "qdrant":  # which locks its folder
+            self._memory.vector_store.client.close()
+
     def write(self, example: Example) -> object:
         return self._memory.add(example.question, user_id=_USER, infer=False)
 
@@ -90,6 +95,23 @@ class LangGraph(System):
 
     def recall(self, question: str) -> int:
         return len(self._store.search((_USER,), query=question, limit=K))
+
+
+class LangGraphOnPostgres(LangGraph):
+    """Its PostgreSQL store, with pgvector's index, in the schema that the folder's URL names."""
+
+    def __init__(self, folder: Path, embeddings: Embeddings) -> None:
+        import psycopg
+        from langgraph.store.postgres import PostgresStore
+        from psycopg.rows import dict_row
+
+        url, schema = address.parse((folder / "url").read_text())
+        db = psycopg.connect(url, autocommit=True, prepare_threshold=0, row_factory=dict_row)
+        db.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}".encode())
+        db.execute(f"SET search_path = {schema}, public".encode())
+        index = {"dims": WIDTH, "embed": embeddings, "fields": ["text"]}
+        self._store = PostgresStore(db, index=index)
+        self._store.setup()
 
 
 class LangChainFaiss(System):

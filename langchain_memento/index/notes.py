@@ -76,13 +76,9 @@ class NoteIndex(RowIndex):
             np.searchsorted(notes["chunk"], chunks, side="right") - 1,
             worded[np.argsort(-shares[worded])[:count]],
         )
-        return [
-            (
-                self.rows[pk],
-                float((self.vectors.get(first + np.arange(size)) @ vector).max()),
-                share,
-            )
-            for (pk, _, first, size), share in zip(
-                notes[found].tolist(), (shares[found] / total).round(9).tolist(), strict=True
-            )
-        ]
+        sizes = notes["chunks"][found]
+        starts = np.cumsum(sizes) - sizes
+        its_chunks = np.arange(sizes.sum()) + np.repeat(notes["chunk"][found] - starts, sizes)
+        cosines = np.maximum.reduceat(self.vectors.get(its_chunks) @ vector, starts).tolist()
+        rows = [self.rows[pk] for pk in notes["pk"][found].tolist()]
+        return list(zip(rows, cosines, (shares[found] / total).round(9).tolist(), strict=True))

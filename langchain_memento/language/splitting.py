@@ -1,6 +1,7 @@
 """Splits a text into words, search terms and chunks, and shortens it."""
 
 import hashlib
+import re
 import threading
 import unicodedata
 from itertools import pairwise
@@ -25,6 +26,8 @@ _MOST_TERMS = 64
 # Scripts written without spaces between words, and Hangul, whose particles join the word.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _WORD = regex.compile(rf"(?V1)([{_UNSPACED}]+)|([\w--[{_UNSPACED}]]+)")
+_ASCII_WORD = re.compile(r"[a-z0-9_]+")
+_DIGIT = re.compile(r"\d")
 _HAN = regex.compile(r"\p{Han}")
 _TOKEN = regex.compile(r"\d+(?:[.,:]\d+)+|\w+|[^\w\s.,;:!?'\"\u2019`]")
 _CODE = regex.compile(r"\b\w++(?:[-./]\w++)+")
@@ -43,9 +46,9 @@ _stemmers = threading.local()  # a stemmer is not safe to share between threads
 
 def fold(text: str) -> str:
     """Returns one spelling for texts that differ only in letter case or in how they are encoded."""
-    if not text.isascii():
-        text = _STACKED_MARKS.sub(r"\1", text)
-    return unicodedata.normalize("NFKC", text).casefold()
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFKC", _STACKED_MARKS.sub(r"\1", text)).casefold()
 
 
 def ends(text: str) -> str:
@@ -57,6 +60,8 @@ def ends(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """Lower-case words. A script without spaces gives overlapping pairs of characters."""
+    if text.isascii():  # the same result, several times sooner
+        return _ASCII_WORD.findall(text.lower())
     found: list[str] = []
     for unspaced, word in _WORD.findall(fold(text)):
         if len(unspaced) > 1:
@@ -73,6 +78,8 @@ def terms(text: str) -> list[str]:
     found: list[str] = _stemmers.english.stemWords(
         [w for w in words(text) if w not in english.STOP_WORDS]
     )
+    if text.isascii() and not _DIGIT.search(text):
+        return found
     codes = [code for code in _CODE.findall(fold(text)) if any(map(str.isdigit, code))]
     han = _HAN.findall(text)  # one such character is often a word
     return found + [regex.sub(r"\W", "", code) for code in codes] + han

@@ -13,10 +13,10 @@ def overruled(near: Neighbourhood) -> set[Vote]:
     a correction of the staff's answer.
     """
     found: set[Vote] = set()
+    if not any(vote.is_staff for one in near.neighbours for vote in one.votes):
+        return found
     placed = [(i, vote) for i, one in enumerate(near.neighbours) for vote in one.votes]
     vouched = [(i, vote) for i, vote in placed if vote.is_staff and vote.sign > 0]
-    if not vouched:
-        return found
     others = [(i, vote) for i, vote in placed if not (vote.is_staff or vote.pooled)]
     cosines = near.cosines[np.ix_([i for i, _ in vouched], [i for i, _ in others])]
     for first, second in np.argwhere(cosines >= tuned.REPHRASED_QUESTION).tolist():

@@ -1,5 +1,6 @@
 """Scores answers by a small Gaussian process over the query's neighbours."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,11 +9,13 @@ import numpy as np
 
 from langchain_memento import language
 from langchain_memento.ranking import authority, corrections, overlap, tuned
+from langchain_memento.ranking.corrections import Placed
 from langchain_memento.ranking.evidence import Neighbourhood, Vote
 from langchain_memento.ranking.overlap import Floats
 
 _MOST_REPEATS = 20
 _IDENTICAL = 0.999
+_CAST = np.dtype([("cell", "i8"), ("sign", "f8"), ("corrects", "?"), ("pooled", "?")])
 
 SIGNALS = (
     "votes",
@@ -63,13 +66,14 @@ class Ballot:
         superseded = corrections.superseded(near, self.overruled)
         self.superseded, self._heirs = superseded.cancelled, superseded.heirs
         self._to_query = near.similarities[-1, :-1].astype(np.float64)
-        good: dict[str, list[tuple[int, Vote]]] = {}
-        bad: dict[str, list[tuple[int, Vote]]] = {}
+        good: dict[str, list[Placed]] = defaultdict(list)
+        bad: dict[str, list[Placed]] = defaultdict(list)
         # A case comes before the pooled votes on its own question.
-        is_pooled = np.array([bool(one.votes[0].pooled) for one in near.neighbours])
+        is_pooled = np.array([one.votes[0].pooled is not None for one in near.neighbours])
         for i in np.argsort(0.01 * is_pooled - self._to_query, kind="stable").tolist():
-            for vote in self._standing(near.neighbours[i].votes):
-                (good if vote.sign > 0 else bad).setdefault(vote.answer.key, []).append((i, vote))
+            votes = near.neighbours[i].votes
+            for vote in self._standing(votes) if len(votes) > 1 or self.superseded else votes:
+                (good if vote.sign > 0 else bad)[vote.answer.key].append((i, vote))
         self.keys = list(good | bad)
         self.candidates = len(good)
         placed = [good.get(key) or bad[key] for key in self.keys]
@@ -89,8 +93,6 @@ class Ballot:
 
     def _standing(self, votes: list[Vote]) -> Iterable[Vote]:
         """Latest first. A correction counts once, however many answers it replaces."""
-        if len(votes) == 1 and not self.superseded:
-            return votes
         standing = (self._heirs.get(vote, vote) for vote in reversed(votes))
         kept = (vote for vote in standing if vote not in self.superseded)
         return {
@@ -101,17 +103,18 @@ class Ballot:
         """Answers of one kind count as the same answer."""
         return vote.answer.key if self.labels else vote.shape
 
-    def _tally(self, votes: dict[str, list[tuple[int, Vote]]]) -> tuple[Floats, Floats]:
+    def _tally(self, votes: dict[str, list[Placed]]) -> tuple[Floats, Floats]:
         """The sum of signs and the count of votes, by neighbour and answer."""
         shape = (len(self._to_query), len(self.keys))
         cast = [
-            (i * shape[1] + a, vote.sign, vote.replaces is not None, bool(vote.pooled))
+            (i * shape[1] + a, vote.sign, vote.replaces is not None, vote.pooled is not None)
             for a, key in enumerate(self.keys)
             for i, vote in votes.get(key, ())
         ]
         if not cast:
             return np.zeros(shape), np.zeros(shape)
-        cells, signs, corrects, pooled = map(np.array, zip(*cast, strict=True))
+        table = np.fromiter(cast, _CAST, len(cast))
+        cells, signs, corrects, pooled = (table[name] for name in _CAST.names or ())
         # However noisy the bank, a rating holds for its own question, and a correction nearly so.
         to_query = self._to_query[cells // shape[1]]
         binding = (to_query >= _IDENTICAL) | (corrects & (to_query >= tuned.SAME_QUESTION))
@@ -130,7 +133,7 @@ class Ballot:
 
     def scores(self, noise: float, *, borders: bool = True) -> Scores:
         """Without `borders`, a failure counts in full on both sides of one. See `_reach`."""
-        reach = self._reach() if borders else np.ones(self._bad.shape)
+        reach = self._reach() if borders and self._bad_count.any() else np.ones(self._bad.shape)
         votes, support, objection, variance, expected = self._regress(noise, reach)
         # The cosine between each answer and the blend of answers that the neighbours predict.
         blend = expected @ self._agreement

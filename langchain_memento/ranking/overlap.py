@@ -46,15 +46,19 @@ def cosines(texts: Sequence[Features]) -> Floats:
     rows, listed = joined & (1 << _ROW_BITS) - 1, joined >> _ROW_BITS
     edges = np.flatnonzero(np.concatenate([[True], listed[1:] != listed[:-1], [True]]))
     frequency = edges[1:] - edges[:-1]
-    rarity = np.log((count + 1) / (frequency + 1)) + 1
-    lengths = np.sqrt(np.bincount(rows, (rarity**2).repeat(frequency), count)).astype(np.float32)
-    # A feature that only one text has adds to that text's length, but to no product.
-    common = frequency > 1
-    holders, width = frequency[common], int(np.count_nonzero(common))
-    cells = rows[common.repeat(frequency)] * width + np.arange(width).repeat(holders)
-    matrix = np.zeros((count, width), np.float32)
-    matrix.ravel()[cells] = rarity[common].astype(np.float32).repeat(holders)
-    products = matrix @ matrix.T
+    rarity = (np.log((count + 1) / np.arange(1, count + 3)) + 1).astype(np.float32)  # by frequency
+    weights = rarity[frequency].repeat(frequency)
+    lengths = np.sqrt(np.bincount(rows, weights**2, count)).astype(np.float32)
+    # Most features are in one text or two. They all go to line 0, which the product leaves out.
+    common = frequency > 2
+    lines = (np.cumsum(common) * common).repeat(frequency)
+    matrix = np.zeros((np.count_nonzero(common) + 1, count), np.float32)
+    matrix.ravel()[lines * count + rows] = weights
+    products = matrix[1:].T @ matrix[1:]
+    twice = edges[:-1][frequency == 2]
+    pairs = np.bincount(rows[twice] * count + rows[twice + 1], minlength=count**2)
+    shared = pairs.reshape(count, count).astype(np.float32)
+    products += (shared + shared.T) * rarity[2] ** 2
     products /= np.maximum(lengths[:, None] * lengths, 1e-9)
     np.fill_diagonal(products, 1)
     return products

@@ -45,7 +45,7 @@ def gather(
         case_filter.follow_up = FollowUp(
             query.vector, query.topic.vector, negated, query.model.unrelated
         )
-    views = [view for view in query.views if query.states[view].ratings]
+    views = query.views_with_cases
     for view in views:
         with engine.indexes.cases(view, query.model.width, query.states[view]) as index:
             found += {one.question.key: one for one in choose(index, case_filter)}.values()
@@ -74,7 +74,7 @@ class RankedCases:
                 leading.update(dict.fromkeys(vote.answer.key for vote in first))
             return nearest + index.failures(case_filter, list(leading)) if leading else nearest
 
-        self._engine, self._scope = engine, query.scope
+        self._engine, self._views = engine, query.views_with_cases
         self.neighbours = gather(engine, query, choose, pooled=True)
         self.order: list[int] = []
         self.ballot: Ballot | None = None
@@ -94,7 +94,7 @@ class RankedCases:
     ) -> Later[list[Recalled]]:
         """For each answer and `nth`, the case of its nth nearest vote, unless it has just gone."""
         cases = [self.ballot.votes[a][nth].case for a, nth in wanted] if self.ballot else []
-        found = snapshot.ask_seen_by_pk(self._scope, cases)
+        found = snapshot.ask_among(self._views, cases)
 
         def recalled() -> list[Recalled]:
             rows = found()
@@ -149,7 +149,7 @@ class RankedCases:
             else:
                 del reasons[first.case]
         with self._engine.store.read() as snapshot:
-            rows = snapshot.ask_seen_by_pk(self._scope, list(reasons))()
+            rows = snapshot.ask_among(self._views, list(reasons))()
         return {rows[pk].id: reason for pk, reason in reasons.items() if pk in rows}
 
     def suggestion(self, believed: Mapping[str, float] | None, least: float) -> Suggestion:

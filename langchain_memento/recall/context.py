@@ -142,8 +142,8 @@ class ContextBuilder:
 
     def _fitting_notes(self) -> list[Recalled]:
         found = notes.ranked(self._engine, self._query, None, _NOTES, self._ranked)
-        self._dropped |= {note.recalled.record.id: note.dropped or "rank" for note in found}
-        return [note.recalled for note in found if not note.dropped][:_NOTES]
+        self._dropped |= {note.row.id: note.dropped or "rank" for note in found}
+        return [note.recalled() for note in found if not note.dropped][:_NOTES]
 
     def _context(self) -> Context:
         draft, query = self._draft, self._query

@@ -22,8 +22,18 @@ _BEST_CASES = (4, 0.2)  # how many, and their least confidence
 class Note:
     """`dropped` is why it is not to be recalled, if it is not."""
 
-    recalled: Recalled
+    row: Row
+    parts: dict[str, float]
+    standing: float | None
+    why: str
     dropped: str | None
+
+    @property
+    def score(self) -> float:
+        return sum(self.parts.values())
+
+    def recalled(self) -> Recalled:
+        return Recalled(self.row.record(), self.score, self.parts, self.standing, why=self.why)
 
 
 def is_profile_key(key: str | None) -> bool:
@@ -50,7 +60,7 @@ def ranked(
     rewards = _rewards(engine, query, [one[0] for one, related in judged if related])
     return sorted(
         (judge.note(*one, related, rewards.get(one[0].pk)) for one, related in judged),
-        key=lambda note: -note.recalled.score,
+        key=lambda note: -note.score,
     )
 
 
@@ -94,7 +104,7 @@ class _Judge:
             why += f" Rated answers that used it: {len(rewards)}; its standing is {standing:.2f}."
             if standing < 0.5 or not self._still_right(row):
                 dropped = "bad rating"
-        return Note(Recalled(row.record(), sum(parts.values()), parts, standing, why=why), dropped)
+        return Note(row, parts, standing, why, dropped)
 
     def _still_right(self, lesson: Row) -> bool:
         """A lesson from outcomes holds only while the cases, with their later ratings, agree."""

@@ -1,5 +1,6 @@
 """The words around recalled material, and the escaping that keeps it data."""
 
+import functools
 import json
 import re
 from collections.abc import Sequence
@@ -99,12 +100,17 @@ def estimate_tokens(text: str) -> int:
     return marks + -(-(len(text.encode()) - marks) // 3)
 
 
+@functools.lru_cache(16)
+def _borders(wording: Wording) -> list[re.Pattern[str]]:
+    texts = (wording.heading, wording.footer, wording._footer_for([]), wording.rules_heading)
+    lines = (line.strip() for text in texts for line in text.splitlines())
+    return [re.compile(re.escape(line), re.IGNORECASE) for line in lines if line]
+
+
 def _quoted(wording: Wording, text: str) -> str:
     """Stored text can neither open nor close the block, nor, being indented, start an entry."""
-    borders = f"{wording.heading}\n{wording.footer}\n{wording._footer_for([])}"
-    borders += f"\n{wording.rules_heading}"
-    for line in filter(None, map(str.strip, borders.splitlines())):
-        text = re.sub(re.escape(line), "…", text, flags=re.IGNORECASE)
+    for border in _borders(wording):
+        text = border.sub("…", text)
     text = text.replace("<|", "< |")  # a chat template's own marks, such as <|im_end|>
     return "\n  ".join(_CONTROL.sub("\ufffd", text).splitlines())
 

@@ -44,6 +44,10 @@ class Query:
         return replace(self, views=(self.scope,))
 
     @property
+    def views_with_cases(self) -> list[Scope]:
+        return [view for view in self.views if self.states[view].ratings]
+
+    @property
     def epoch(self) -> int:
         return self.states[self.scope].epoch
 

@@ -75,7 +75,7 @@ class Reader:
             )
         query = prepare(self._engine, self._scope, text, session, filter)
         ranked = notes.ranked(self._engine, query, kind, k)
-        found = [note.recalled for note in ranked if not note.dropped][:k]
+        found = [note.recalled() for note in ranked if not note.dropped][:k]
         self._log(query, "recall", found)
         return found
 

@@ -14,6 +14,7 @@ from langchain_memento import language
 from langchain_memento.engine.engine import Engine, Reranker
 from langchain_memento.errors import ModelError
 from langchain_memento.index import keys
+from langchain_memento.index.arrays import Mask
 from langchain_memento.index.candidates import TurnQuery, Turns, gather
 from langchain_memento.index.votes import with_topic
 from langchain_memento.language import dates
@@ -73,6 +74,10 @@ def index_for(engine: Engine, query: Query) -> AbstractContextManager[Turns]:
 def turn_query(engine: Engine, query: Query) -> TurnQuery:
     with index_for(engine, query) as index:
         speakers = index.speakers()
+    return _turn_query(engine, query, speakers)
+
+
+def _turn_query(engine: Engine, query: Query, speakers: list[str]) -> TurnQuery:
     text, named = _in_first_person(language.ends(query.text), speakers)
     vector = engine.embedder.gists([text])[0][0] if named else query.vector
     if not named:
@@ -111,11 +116,12 @@ def _in_first_person(text: str, speakers: Iterable[str]) -> tuple[str, set[str]]
 def ranked(
     engine: Engine, query: Query, k: int, hidden: Set[int] = frozenset(), *, beside: bool = True
 ) -> list[Hit]:
-    """The best `k` turns, leaving out the `hidden` ones."""
+    """The best `k` turns but the `hidden`. With `beside`, a related one brings its neighbours."""
     with index_for(engine, query) as index:
         if index.totals() is None:  # the view has no turns
             return []
-    asked, settings = turn_query(engine, query), engine.settings
+        speakers = index.speakers()
+    asked, settings = _turn_query(engine, query, speakers), engine.settings
     with index_for(engine, query) as index:
         found = gather(index, asked, k, hidden)
     if found is None:
@@ -127,8 +133,9 @@ def ranked(
     )
     scores = np.sum(list(parts.values()), axis=0)
 
-    def trios(chosen: Sequence[int], beside: bool) -> dict[int, Trio]:
-        sides = np.where(beside & (pool.around[chosen, 1:3] >= 0), pks[pool.around[chosen, 1:3]], 0)
+    def trios(chosen: Sequence[int], beside: bool | Mask) -> dict[int, Trio]:
+        around = pool.around[chosen, 1:3]
+        sides = np.where(np.reshape(beside, (-1, 1)) & (around >= 0), pks[around], 0)
         listed = np.column_stack([pks[chosen], sides]).tolist()
         return _trios(engine, query, asked, dict(zip(chosen, listed, strict=True)))
 
@@ -147,9 +154,9 @@ def ranked(
             pool, scores, written, by_meaning=reading.is_readable
         )
         scores = scores + parts["update"]
-    best = trios(leading(k), beside)
+    related, chosen = cache(partial(relatedness.related, pool, replaced)), leading(k)
+    best = trios(chosen, related()[chosen] if beside and reading.is_readable else beside)
     shares = np.array(list(parts.values()))[:, list(best)].T.tolist()
-    related = cache(partial(relatedness.related, pool, replaced))
 
     def is_related(place: int, said: Said) -> bool:
         return reading.bears_on_query(said.passage, bool(related()[place]))

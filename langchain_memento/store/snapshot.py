@@ -284,9 +284,9 @@ class Snapshot:
             scope, where, listed, order="+at, pk", vectors=vectors, history=history
         )
 
-    def ask_seen_by_pk(self, scope: Scope, pks: Sequence[int]) -> Later[dict[int, Row]]:
-        """From the view or from `shared`, without their vectors."""
-        asked = [self.ask_by_pk(view, pks, vectors=False) for view in scope.visible]
+    def ask_among(self, views: Sequence[Scope], pks: Sequence[int]) -> Later[dict[int, Row]]:
+        """From any of these views, without their vectors."""
+        asked = [self.ask_by_pk(view, pks, vectors=False) for view in views]
         return lambda: {row.pk: row for found in asked for row in found()}
 
     def targets(self, source: int, relation: Relation) -> list[int]:

@@ -1,9 +1,10 @@
 """Reads and marks what upkeep has yet to do. This is stored, so upkeep resumes after a crash."""
 
+import json
 from collections.abc import Iterable
 
 from langchain_memento.results import Scope
-from langchain_memento.store.database import NO_LIMIT
+from langchain_memento.store.database import LISTED, NO_LIMIT
 from langchain_memento.store.rows import Relation, Row
 from langchain_memento.store.snapshot import LIVE, PAGE, Snapshot
 from langchain_memento.store.transaction import Transaction
@@ -84,8 +85,15 @@ def tied_to_other_views(snapshot: Snapshot, scope: Scope) -> set[int]:
 
 def unchanged(snapshot: Snapshot, rows: Iterable[Row]) -> bool:
     """Says whether all these records are still in memory, and have not changed since being read."""
-    query = f"SELECT revision FROM records WHERE pk = ? AND {LIVE}"
-    return all(snapshot.value(query, row.pk, snapshot.now) == row.revision for row in rows)
+    read = {row.pk: row.revision for row in rows}
+    query = f"SELECT pk, revision FROM records WHERE pk {LISTED} AND +{LIVE}"
+    return dict(snapshot.run(query, (json.dumps(list(read)), snapshot.now)).fetchall()) == read
+
+
+def citing(snapshot: Snapshot, scope: Scope, pks: list[int]) -> list[Row]:
+    """Returns the view's records that were derived from any of these, in order of time."""
+    where = f"pk IN (SELECT source FROM links WHERE target {LISTED} AND relation = ?)"
+    return snapshot.rows(scope, where, [json.dumps(pks), Relation.DERIVED_FROM], order="+at, pk")
 
 
 def has_summaries(snapshot: Snapshot, scope: Scope) -> bool:

@@ -17,6 +17,7 @@ from langchain_memento.ranking.evidence import NEIGHBOURS
 from langchain_memento.results import Record, Scope
 from langchain_memento.store import upkeep_state
 from langchain_memento.store.rows import Draft, Relation, Row, Vectors
+from langchain_memento.store.snapshot import Snapshot
 from langchain_memento.writing import drafts
 from langchain_memento.writing.writer import Writer
 
@@ -43,7 +44,7 @@ def learn(engine: Engine, scope: Scope) -> list[Record]:
     It reads only the view's own cases, so no lesson carries one user's text to another. A later
     call looks only around the cases that were rated since.
     """
-    writer, unrelated, made = Writer(engine, scope), engine.signature().unrelated, []
+    unrelated = engine.signature().unrelated
     with engine.store.read() as snapshot:
         revision, since = snapshot.state(scope).revision, upkeep_state.learnt(snapshot, scope)
         new = upkeep_state.latest_rated(snapshot, scope, _MOST_CASES, since)
@@ -56,28 +57,40 @@ def learn(engine: Engine, scope: Scope) -> list[Record]:
         for group in _groups(sorted(cases, key=lambda case: case.rated, reverse=True), unrelated)
         if any(case.pk in changed for case in group.cases)
     ]
-    lessons = [_lesson(group) for group in groups]
-    writer.embed([draft for draft, _ in lessons])
-    for group, (draft, quoted) in zip(groups, lessons, strict=True):
-        draft.vectors["input"] = unit(np.asarray(_questions(group.cases).sum(0, keepdims=True)))
-        pks = [case.pk for case in group.cases]
-        with writer.transaction(upkeep=True) as transaction:
-            if not upkeep_state.unchanged(transaction, group.cases):
-                continue  # the next call sees them as they now are
-            citing = {pk for case in pks for pk in transaction.sources(case, Relation.DERIVED_FROM)}
-            # An existing lesson cites the new cases, and keeps the ratings that it has earned.
-            known = [one for one in transaction.by_pk(scope, list(citing)) if _same(one, draft)]
-            if known:
-                transaction.cite(known[0].pk, pks, "learn")
-                continue
-            pk = transaction.insert(scope, draft, "learn")
-            transaction.link(pk, Relation.COPY_OF, quoted.pk)
-            for case in pks:
-                transaction.link(pk, Relation.DERIVED_FROM, case)
-            made += [row.record() for row in transaction.by_pk(scope, [pk])]
+    made = [lesson for group in groups if (lesson := _teach(engine, scope, group))]
     with engine.store.write(scope) as transaction:
         upkeep_state.mark_learnt(transaction, scope, revision)
     return made
+
+
+def _teach(engine: Engine, scope: Scope, group: _Group) -> Record | None:
+    """Returns the group's lesson, if it is new."""
+    (draft, quoted), pks = _lesson(group), [case.pk for case in group.cases]
+    writer = Writer(engine, scope)
+    with engine.store.read() as snapshot:
+        is_known = _stored(snapshot, scope, draft, pks) is not None
+    if not is_known:
+        writer.embed([draft])
+        draft.vectors["input"] = unit(np.asarray(_questions(group.cases).sum(0, keepdims=True)))
+    with writer.transaction(upkeep=True) as transaction:
+        if not upkeep_state.unchanged(transaction, group.cases):
+            return None  # the next call sees them as they now are
+        # An existing lesson cites the new cases, and keeps the ratings that it has earned.
+        if known := _stored(transaction, scope, draft, pks):
+            transaction.cite(known.pk, pks, "learn")
+        if known or is_known:
+            return None
+        pk = transaction.insert(scope, draft, "learn")
+        transaction.link(pk, Relation.COPY_OF, quoted.pk)
+        for case in pks:
+            transaction.link(pk, Relation.DERIVED_FROM, case)
+        return next((row.record() for row in transaction.by_pk(scope, [pk])), None)
+
+
+def _stored(snapshot: Snapshot, scope: Scope, lesson: Draft, cases: list[int]) -> Row | None:
+    """Returns a stored lesson that cites one of the cases, and says what this one does."""
+    citing = upkeep_state.citing(snapshot, scope, cases)
+    return next((row for row in citing if _same(row, lesson)), None)
 
 
 def _with_like_cases(engine: Engine, scope: Scope, new: list[Row]) -> list[Row]:

@@ -114,7 +114,9 @@ class Desk:
         engine = self._engine
         query = prepare(engine, scope, text, None, None)
         best = RankedCases(engine, query, DEFAULT_K).best(DEFAULT_K, DEFAULT_MIN_CONFIDENCE)
-        noted = [n.recalled for n in notes.ranked(engine, query, None, DEFAULT_K) if not n.dropped]
+        noted = [
+            n.recalled() for n in notes.ranked(engine, query, None, DEFAULT_K) if not n.dropped
+        ]
         said = [hit.recalled() for hit in turns.ranked(engine, query, DEFAULT_K) if hit.related]
         return best + noted[:DEFAULT_K] + said
 
@@ -137,7 +139,7 @@ class Desk:
     def conversations(self, scope: Scope, skip: int) -> Page[Conversation]:
         with self._read() as snapshot:
             found = lists.sessions(snapshot, scope, skip, _PAGE + 1)
-            firsts = snapshot.ask_seen_by_pk(scope, [pk for pk, _, _ in found])()
+            firsts = snapshot.ask_among(scope.visible, [pk for pk, _, _ in found])()
         listed = [
             Conversation(firsts[pk].record(), count, to_datetime(at)) for pk, count, at in found
         ]
