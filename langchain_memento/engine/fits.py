@@ -33,4 +33,5 @@ def parameters(fits: Sequence[Fit]) -> Parameters:
     found = bank(largest) or confidence.defaults()
     for fit in fits:
         found = traffic.shifted(found, fit.parameters.get("traffic", {}))
-    return found
+    has_traffic = any(fit.parameters.get("traffic") for fit in fits)
+    return replace(found, untried=not (found.dense or has_traffic))

@@ -173,6 +173,7 @@ class Ballot:
             "cases": np.log1p(allies @ questions_won),
             "neighbours": np.full(len(votes), np.log(len(self._to_query))),
         }
+        crowd = questions_won.clip(1, tuned.FULL_CROWD)
         nearness = 1 + 2 * (self._uniqueness if self._dense else 1)
         parts = {
             "votes": votes,
@@ -180,7 +181,7 @@ class Ballot:
             "on_topic": nearness * tuned.ON_TOPIC_WEIGHT * on_topic,
             # Ratings add cases to the answers that were found already, which would then crowd out
             # an answer that still has only its first.
-            "crowding": self._uneven * tuned.CROWDING * np.log(2 / (1 + questions_won.clip(1))),
+            "crowding": self._uneven * tuned.CROWDING * np.log(2 / (1 + crowd)),
         }
         return Scores(parts, np.array([signals[name] for name in SIGNALS]).T)
 

@@ -34,6 +34,7 @@ class Parameters:
         uneven: From 0, if nearly all its answers have several cases, to 1.
         carries_over: For each `Contrast`, how far the bank has shown that its answers hold
             across it, from 0 to 1.
+        untried: Whether neither its own cases nor any rated exchange has tested the weights.
     """
 
     noise: float
@@ -43,16 +44,21 @@ class Parameters:
     dense: bool = False
     uneven: float = 1.0
     carries_over: dict[str, float] = field(default_factory=dict)
+    untried: bool = False
 
     def log_odds(self, signals: Floats) -> Floats:
         return np.asarray(logistic.with_bias(signals) @ vector(self.weights))
 
     def confidence(self, signals: Floats, verified: Floats | float = 0.0) -> Floats:
         """`verified` is the log-odds that a verifier adds to each answer."""
-        fitted = logistic.sigmoid(self.log_odds(signals) + verified)
+        log_odds = self.log_odds(signals) + verified
+        is_small = signals[:, SIGNALS.index("neighbours")] < np.log(tuned.SMALL_BANK)
+        if self.untried:
+            # Doubt hides a case, and a hidden case is never rated, so nothing would correct it.
+            log_odds[(log_odds < 0) & ~is_small] *= tuned.UNTRIED_DOUBT
+        fitted = logistic.sigmoid(log_odds)
         similarity = signals[:, SIGNALS.index("similarity")]
         ceiling = np.interp(similarity, *tuned.DISTANCE_CEILING)
-        is_small = signals[:, SIGNALS.index("neighbours")] < np.log(tuned.SMALL_BANK)
         when_small = np.where(is_small, np.interp(similarity, *tuned.SMALL_BANK_CEILING), 1.0)
         return np.asarray(np.min([fitted * standing(signals), ceiling, when_small], axis=0))
 

@@ -33,6 +33,8 @@ KINDRED_ANSWER = (0.33, 0.5)
 DENSE_BANK = 4
 # What an answer's score loses for the logarithm of its cases, in an uneven bank.
 CROWDING = 0.16
+# The cases past which it loses no more. An answer that is rated good so often is a common one.
+FULL_CROWD = 3
 # The share of answers with fewer cases than `DENSE_BANK`, over which a bank comes to be uneven.
 UNEVEN_BANK = (0.05, 0.3)
 # How many ratings a view has at its first fit.
@@ -58,12 +60,17 @@ CARRIES_OVER = (0.4, 0.7)
 DOUBTED_CONTRASTS = 8
 # A bank of n answers expects this many questions with no answer for each n of its own, within
 # these bounds.
-UNKNOWN_ANSWERS = 12
+UNKNOWN_ANSWERS = 10
 STRANGER_ODDS = (0.08, 0.6)
 # The least confidence for a question that was asked before in the same words.
 REPEAT = 0.95
 # The confidence under which a case is not worth a verifier's time.
 WORTH_VERIFYING = 0.1
+# The confidence under which a verifier's doubt takes no case. Only its ceiling goes lower.
+VERIFIER_FLOOR = 0.25
+# What negative log-odds count for until ratings have calibrated a bank that is not small. This is
+# the lowest factor that left the mean calibration error as it was.
+UNTRIED_DOUBT = 0.8
 # The most confidence at each of these probabilities from a verifier.
 VERIFIER_CEILING = ((0.0, 0.02, 0.3, 0.45), (0.0, 0.2, 0.75, 1.0))
 # The same at these similarities, in a bank with fewer questions than this. With no rivals, a case

@@ -49,7 +49,9 @@ def judge(
         questions = [ballot.stored_question(answer) for answer in asked]
         same = _verify(verifier, ends(ballot.near.query.text), questions)
         found.verified[asked] = confidence.verified(same)
-        found.confidence = parameters.confidence(scores.signals, found.verified)
+        # A right answer's question often does not imply the query, so mere doubt hides nothing.
+        least = np.minimum(found.confidence, tuned.VERIFIER_FLOOR)
+        found.confidence = np.maximum(parameters.confidence(scores.signals, found.verified), least)
         most = np.interp(same, *tuned.VERIFIER_CEILING)
         found.confidence[asked] = np.minimum(found.confidence[asked], most)
     if repeated:
