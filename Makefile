@@ -1,19 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: install chat test postgres peers lowest
+.PHONY: install chat check test quick postgres peers lowest
 
 install: .venv/installed
 
 chat: install
 	@$(BIN)/python examples/chatbot.py $(ARGS)
 
-test: install
+check: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+test: check
+	$(PYTEST) $(ARGS)
+
+quick: check
+	$(PYTEST) -m "not slow" -k "not postgres and not pgvector" $(ARGS)
 
 postgres: .venv/postgres
 

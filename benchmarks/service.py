@@ -104,9 +104,10 @@ def overhead(
                     starts[name] = now
     rows = defaultdict[str, dict[str, Any]](dict)
     for method, name in dict.fromkeys(key[:2] for key in times):
-        inside, outside = (statistics.median(times[method, name, way][WARM_UP:]) for way in callers)
-        rows[method][f"{name} ms in process"] = round(inside, 2)
-        rows[method][f"{name} ms added"] = round(outside - inside, 2)
+        inside, outside = (times[method, name, way][WARM_UP:] for way in callers)
+        added = (second - first for first, second in zip(inside, outside, strict=True))
+        rows[method][f"{name} ms in process"] = round(statistics.median(inside), 2)
+        rows[method][f"{name} ms added"] = round(statistics.median(added), 2)
     return rows
 
 

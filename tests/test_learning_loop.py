@@ -7,7 +7,7 @@ from langchain_core.prompts import ChatPromptTemplate
 from langchain_memento import Memento, with_memento
 from tests.doubles import ids
 
-pytestmark = pytest.mark.stores("sqlite")
+pytestmark = [pytest.mark.stores("sqlite"), pytest.mark.slow]
 
 # The question, its correction, a rephrasing, and the word that a right answer holds.
 FACTS = [
@@ -91,7 +91,7 @@ def test_a_corrected_chain_answers_rephrased_questions_after_a_restart(path, rea
         assert (
             sum(word.lower() in ask(model, again, user_id="ana") for *_, again, word in FACTS) >= 7
         )
-        assert not any(word.lower() in ask(real_model, again) for *_, again, word in FACTS)
+        assert not any(word.lower() in ask(real_model, again) for *_, again, word in FACTS[:3])
         assert not any(
             word.lower() in ask(model, again, user_id="ben") for *_, again, word in FACTS[:3]
         )

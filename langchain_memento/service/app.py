@@ -6,7 +6,6 @@ from functools import partial
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.exceptions import HTTPException
@@ -56,7 +55,7 @@ def build(memory: Memento, limits: Limits, on_stop: Callable[[], object]) -> Fas
     # A GET would open a stream that has nothing to say, and that outlives its token.
     app.router.routes.append(Route(gate.MCP, transport, methods=["POST"]))
     _add_console(app, memory)
-    for kind in (MementoError, RequestValidationError, HTTPException, Exception):
+    for kind in (MementoError, HTTPException, Exception):
         app.add_exception_handler(kind, partial(_failed, limits))
 
     # The last middleware that is added is the first to see a request.
@@ -120,8 +119,6 @@ def _add_console(app: FastAPI, memory: Memento) -> None:
 async def _failed(limits: Limits, _: Request, error: Exception) -> Response:
     if isinstance(error, MementoError):
         return failures.for_client(error).response()
-    if isinstance(error, RequestValidationError):
-        return routes.refusal(error).response()
     if not isinstance(error, HTTPException):
         return failures.internal().response()  # the HTTP server logs it
     known = {

@@ -69,6 +69,8 @@ class Gate:
         scheme, secret = get_authorization_scheme_param(request.headers.get("authorization"))
         if scheme.lower() != "bearer":
             return None
-        # The database is asked each time, so a revoked token fails at once. These threads are not
-        # the ones that routes run in, so a refusal does not wait behind slow requests.
+        # The database is asked each time, so a revoked token fails at once.
+        if self._tokens.never_waits:
+            return self._tokens.find(secret)
+        # These threads are not the ones that routes run in, so a refusal does not wait behind them.
         return await asyncio.to_thread(self._tokens.find, secret)

@@ -3,9 +3,8 @@
 import functools
 import hashlib
 import json
-from dataclasses import astuple
 
-from itsdangerous import BadData, URLSafeSerializer
+from itsdangerous import BadData, Signer, base64_decode, base64_encode
 
 from langchain_memento.memento import Memento
 from langchain_memento.results import Receipt, Scope
@@ -18,16 +17,17 @@ class Receipts:
     def __init__(self, memory: Memento) -> None:
         self._key = functools.cache(memory.team.tokens.signing_key)
 
-    def _serializer(self, scope: Scope) -> URLSafeSerializer:
-        salt = json.dumps(["receipt", *astuple(scope)])
-        return URLSafeSerializer(self._key(), salt, signer_kwargs={"digest_method": hashlib.sha256})
+    def _signer(self, scope: Scope) -> Signer:
+        salt = json.dumps(["receipt", scope.tenant, scope.user, scope.shared])
+        return Signer(self._key(), salt, digest_method=hashlib.sha256)
 
     def sign(self, scope: Scope, receipt: Receipt) -> str:
-        return self._serializer(scope).dumps(receipt.to_json())
+        return self._signer(scope).sign(base64_encode(receipt.to_json())).decode()
 
     def verify(self, scope: Scope, signed: str) -> Receipt:
         try:
-            return Receipt.from_json(self._serializer(scope).loads(signed.encode(errors="replace")))
+            content = self._signer(scope).unsign(signed.encode(errors="replace"))
+            return Receipt.from_json(base64_decode(content).decode())
         except BadData as error:
             raise RequestError(
                 "invalid", "context must be a receipt that /v1/context gave this view, unchanged"

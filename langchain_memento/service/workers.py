@@ -1,7 +1,10 @@
 """Runs the service's app in one process or in several, until it is told to stop."""
 
+import ctypes
+import gc
 import logging
 import os
+import platform
 import signal
 import socket
 import sys
@@ -21,6 +24,7 @@ from langchain_memento.service.limits import Limits
 
 Opener = Callable[[], AbstractContextManager[Memento]]
 
+_MOST_HEAPS_OPTION = -8  # M_ARENA_MAX
 _STOP_SECONDS = 30
 _PING_SECONDS = 60  # a worker that is loading its model is slow to answer its parent
 
@@ -45,12 +49,17 @@ def url_of(listener: socket.socket) -> str:
 
 
 def _opened_app(open_memory: Opener, limits: Limits) -> FastAPI:
+    if platform.libc_ver()[0] == "glibc":
+        # With a heap for each thread, what one request frees is of no use to the next.
+        ctypes.CDLL(None).mallopt(_MOST_HEAPS_OPTION, 1)
     logging.captureWarnings(True)  # a warning may quote what a client sent
     with ExitStack() as stack:
         memory = stack.enter_context(open_memory())
         # This loads the model before the first request. A diagnosis is not logged as a read.
         memory.diagnose("Is the model loaded?", expected="yes")
-        return app.build(memory, limits, on_stop=stack.pop_all().close)
+        built = app.build(memory, limits, on_stop=stack.pop_all().close)
+    gc.freeze()  # Else each full collection would pause a request to walk all that was imported.
+    return built
 
 
 def run(open_memory: Opener, listener: socket.socket, limits: Limits, workers: int) -> None:

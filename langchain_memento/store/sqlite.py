@@ -15,6 +15,7 @@ from langchain_memento.store import database, schema
 from langchain_memento.store.database import BUSY_SECONDS, Location, Lock
 
 _PURGE_SECONDS = 5.0
+_READER_KILOBYTES = 512  # of cache, for each thread. Any write empties it, so more gains little.
 _WRITING = (
     "synchronous = FULL",
     "fullfsync = ON",  # on macOS, a plain fsync leaves the data in the drive's cache
@@ -57,6 +58,11 @@ class SQLite(forks.Aware):
         return sqlite3.connect(
             target, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
         )
+
+    def _new_reader(self) -> sqlite3.Connection:
+        connection = self._connect()
+        connection.execute(f"PRAGMA cache_size = -{_READER_KILOBYTES}")
+        return connection
 
     @property
     def _writer(self) -> sqlite3.Connection:
@@ -112,7 +118,7 @@ class SQLite(forks.Aware):
             return
         with self._gate, self._translated():
             self._require_open()
-            connection = self._idle.pop() if self._idle else self._connect()
+            connection = self._idle.pop() if self._idle else self._new_reader()
             self._readers.append(connection)
         try:
             with self._transaction(connection, "BEGIN"):

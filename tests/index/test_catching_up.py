@@ -6,7 +6,7 @@ from langchain_memento import Memento
 from langchain_memento.index import cache
 from tests.doubles import ToyEmbeddings
 
-pytestmark = pytest.mark.stores("sqlite", "postgres", "pgvector")
+pytestmark = [pytest.mark.stores("sqlite", "postgres", "pgvector"), pytest.mark.slow]
 
 
 def test_forgotten_matches_leave_room_for_the_next(memory, path, toy):

@@ -13,6 +13,8 @@ from hypothesis.stateful import initialize, invariant, precondition, rule
 from langchain_memento import Memento
 from tests.index.test_model import PICKS, SIDES, TwoConnections, run
 
+pytestmark = pytest.mark.slow
+
 FAQ = {
     "fee": ("what is the wire fee", "a wire is free", "staff"),
     "pin": ("where to reset the card pin", "open the settings page", "person"),

@@ -17,6 +17,8 @@ from langchain_memento.service import workers
 from langchain_memento.service.logs import WithoutText
 from tests.service.running import Client, as_command, bearer, call_tool, in_thread
 
+pytestmark = pytest.mark.slow
+
 DOCS = Path(__file__).parents[2] / "docs" / "service.md"
 
 

@@ -16,6 +16,8 @@ from schemathesis.specs.openapi.checks import (
 from langchain_memento import Memento
 from tests.service.running import bearer, in_thread
 
+pytestmark = pytest.mark.slow
+
 CHECKS = [
     not_a_server_error,
     status_code_conformance,

@@ -2,7 +2,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from langchain_memento import Memento
+
+pytestmark = pytest.mark.slow
 
 OPEN = """
 import sys

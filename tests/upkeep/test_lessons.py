@@ -1,3 +1,6 @@
+from unittest.mock import patch
+
+from langchain_memento.upkeep import lessons
 from tests.doubles import shown
 
 REFUND = ["How do I get a refund?", "Can I have a refund, please?", "I want a refund for my order"]
@@ -77,3 +80,22 @@ def test_forgetting_the_case_that_a_lesson_quotes_removes_the_lesson(memory):
     memory.learn()
     memory.forget(case)
     assert list(memory.records()) == []
+
+
+def test_a_later_call_reads_only_the_cases_near_a_new_one(memory, monkeypatch):
+    monkeypatch.setattr(lessons, "NEIGHBOURS", 4)
+    memory.add_cases({"input": f"topic{n}", "output": f"answer{n}"} for n in range(20))
+    cases = [memory.add_case(f"refund my order please {n}", "Use Returns.") for n in range(2)]
+    assert memory.learn() == []
+    cases.append(memory.add_case("refund my order please now", "Use Returns."))
+    with patch.object(lessons, "_groups", wraps=lessons._groups) as grouping:
+        (lesson,) = memory.learn()
+    assert lesson.sources == tuple(cases)
+    assert len(grouping.call_args.args[0]) == 4
+
+
+def test_a_lesson_that_was_forgotten_is_learnt_again(memory):
+    noted(memory)
+    (lesson,) = memory.learn()
+    memory.forget(lesson.id)
+    assert [again.text for again in memory.learn()] == [lesson.text]

@@ -1,10 +1,12 @@
 import asyncio
+import threading
 import time
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
 from langchain_memento import Memento, MementoError
+from langchain_memento.engine import refit
 from langchain_memento.ranking import fitting, tuned
 from langchain_memento.recall.query import prepare
 from langchain_memento.results import Scope
@@ -187,3 +189,20 @@ def test_a_fit_that_an_erasure_overtakes_is_not_stored(memory, monkeypatch):
     memory.add_cases({"input": f"question {n}", "output": "answer"} for n in range(30))
     with memory._engine.store.read() as snapshot:
         assert snapshot.fit(memory.scope) is None
+
+
+def test_add_case_does_not_wait_for_a_refit_but_add_cases_does(memory, monkeypatch):
+    fit_bank, may_end, fitted = refit._fit_bank, threading.Event(), []
+
+    def held(*arguments):
+        assert may_end.wait(30)
+        fitted.append(fit_bank(*arguments))
+        return fitted[-1]
+
+    monkeypatch.setattr(refit, "_fit_bank", held)
+    for n in range(tuned.FIRST_FIT):
+        memory.add_case(f"question {n}", f"answer {n}")
+    assert not fitted
+    threading.Timer(0.2, may_end.set).start()
+    assert memory.add_cases([]) == []
+    assert len(fitted) == 1

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Generic, Self, TypeVar
 
-from langchain_core.messages import convert_to_openai_messages
 from pydantic import BaseModel
 
 from langchain_memento.results import Context, Recalled, Record
 
 T = TypeVar("T")
+
+_ROLES = {"human": "user", "ai": "assistant"}
 
 
 class Reply(BaseModel, Generic[T]):
@@ -44,10 +45,9 @@ class SignedContext:
 
     @classmethod
     def of(cls, context: Context, receipt: str) -> Self:
-        messages = convert_to_openai_messages(context.messages)
         return cls(
             text=context.text,
-            messages=[Message(one["role"], one["content"]) for one in messages],
+            messages=[Message(_ROLES[one.type], one.text) for one in context.messages],
             cases=context.cases,
             turns=context.turns,
             notes=context.notes,

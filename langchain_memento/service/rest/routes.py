@@ -2,14 +2,16 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable
+import json
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
-from fastapi import Depends, FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel
+from fastapi import FastAPI, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel, ValidationError
 
 from langchain_memento.arguments.tokens import Token
 from langchain_memento.memento import Memento
@@ -35,28 +37,36 @@ class App(FastAPI):
         return schema
 
 
+class _Route(APIRoute):
+    """Calls its endpoint with the request alone.
+
+    The endpoint's `body` parameter is there for the schema. The endpoint validates the body
+    itself, because FastAPI's way of filling in parameters adds a millisecond to each request.
+    """
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        return partial(self.endpoint, body=None)
+
+
 def add(app: FastAPI, memory: Memento) -> None:
     receipts, threads = Receipts(memory), ThreadPoolExecutor(_THREADS, "memento-rest")
     for method in (*FOR_EVERY_ROLE, *FOR_STAFF):
-        for_staff = method in FOR_STAFF
-        app.post(
+        app.router.add_api_route(
             f"/v1/{method.name}",
+            _endpoint(memory, receipts, threads, method),
+            methods=["POST"],
+            route_class_override=_Route,
             operation_id=method.name.replace("/", "_"),
             summary=method.name,
             description=inspect.getdoc(_function(memory, method)),
-            tags=["staff" if for_staff else "every role"],
-            dependencies=[Depends(_only_staff)] if for_staff else [],
+            tags=["staff" if method in FOR_STAFF else "every role"],
             openapi_extra={"security": [{"token": []}]},
             response_model=method.reply,
             responses={
                 status: {"model": ErrorReply, "description": kind}
                 for kind, status in STATUSES.items()
             },
-        )(_endpoint(memory, receipts, threads, method))
-
-
-async def _only_staff(request: Request) -> None:
-    roles.require_staff(token_of(request), "this route")
+        )
 
 
 def _function(view: Memento, method: Method) -> Callable[..., object]:
@@ -66,15 +76,20 @@ def _function(view: Memento, method: Method) -> Callable[..., object]:
 
 def _endpoint(
     memory: Memento, receipts: Receipts, threads: Executor, method: Method
-) -> Callable[[Request, bodies.Body], Awaitable[Response]]:
-    def answer(token: Token, body: bodies.Body) -> Response:
+) -> Callable[..., Coroutine[Any, Any, Response]]:
+    is_for_staff = method in FOR_STAFF
+
+    def answer(token: Token, content: bytes) -> Response:
+        body = _validated(method, content)
         reply = _call(_view(memory, token, body), receipts, method, body)
         return Response(reply.model_dump_json(), media_type="application/json")
 
     async def endpoint(request: Request, body: bodies.Body) -> Response:
-        return await asyncio.get_running_loop().run_in_executor(
-            threads, answer, token_of(request), body
-        )
+        token = token_of(request)
+        if is_for_staff:
+            roles.require_staff(token, "this route")
+        content = await request.body() or b"{}"
+        return await asyncio.get_running_loop().run_in_executor(threads, answer, token, content)
 
     endpoint.__annotations__["body"] = method.body
     if not any(field.is_required() for field in method.body.model_fields.values()):
@@ -103,16 +118,21 @@ def _call(view: Memento, receipts: Receipts, method: Method, body: bodies.Body) 
     return method.reply.model_construct(result=result)
 
 
-def refusal(error: RequestValidationError) -> RequestError:
-    """Says what is wrong with a body, without quoting its values."""
-    if isinstance(error.body, dict) and error.body.keys() & {"tenant", "everyone"}:
-        return RequestError("forbidden", 'no token may give "tenant" or "everyone"')
-    if not isinstance(error.body, dict):
-        return RequestError(
-            "invalid", "the body must be a JSON object, with Content-Type: application/json"
-        )
-    problems = [
-        f"{'.'.join(map(str, problem['loc'][1:])) or 'the body'}: {problem['msg']}"
-        for problem in error.errors()[:_MOST_PROBLEMS]
-    ]
-    return RequestError("invalid", "; ".join(problems))
+def _validated(method: Method, content: bytes) -> bodies.Body:
+    """A refusal says what is wrong with a body, without quoting its values."""
+    try:
+        given = json.loads(content)  # Unlike pydantic's parser, it accepts half an emoji.
+    except (ValueError, RecursionError) as error:
+        raise RequestError("invalid", "the body cannot be read as JSON") from error
+    if not isinstance(given, dict):
+        raise RequestError("invalid", "the body must be a JSON object")
+    if given.keys() & {"tenant", "everyone"}:
+        raise RequestError("forbidden", 'no token may give "tenant" or "everyone"')
+    try:
+        return method.body.model_validate(given)
+    except ValidationError as error:
+        problems = [
+            f"{'.'.join(map(str, problem['loc'])) or 'the body'}: {problem['msg']}"
+            for problem in error.errors()[:_MOST_PROBLEMS]
+        ]
+        raise RequestError("invalid", "; ".join(problems)) from error
