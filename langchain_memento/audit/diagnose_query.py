@@ -146,7 +146,7 @@ class _Trace:
             return "held out"
         if row.kind == "case" and row.rating is None:
             return "unrated"
-        if row.rating and row.rating.reward <= 0.5 and not row.rating.correction:
+        if row.rating and not row.rating.has_good_answer:
             return "bad rating"
         return "follow-up" if row.case.get("follow_up") else "far"
 

@@ -73,7 +73,7 @@ def _seen(snapshot: Snapshot, row: Row, as_of: int) -> Seen:
         case := snapshot.own(row.scope, row.body.get("case_id", ""))
     ):
         case = _earlier(snapshot, case, as_of)
-        if case.rating and case.rating.reward < 0.5 and not case.rating.correction:
+        if case.rating and case.rating.only_rejects:
             return Seen(row.kind, speaker, "", withheld=True)
         return Seen(row.kind, speaker, _answer(snapshot, case, as_of))
     return Seen(row.kind, speaker, row.note["text"], shared, changed=is_retired)

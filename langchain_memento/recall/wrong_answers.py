@@ -63,9 +63,9 @@ class WrongAnswers:
         if case and case.rating and case.pk not in self._overruled:
             if case.rating.correction:
                 text, verdict = case.rating.correction, Verdict(case.rating.correction)
-            elif case.rating.reward < 0.5:
+            elif case.rating.only_rejects:
                 verdict = Verdict(None)
-            if case.rating.correction or case.rating.reward > 0.5:
+            if case.rating.has_good_answer:
                 approved = case.rated
         for _ in range(_MOST_REVISIONS):  # a correction may itself have been corrected
             said = Answer(text, language.answer_key(text), answer.vector)

@@ -50,8 +50,11 @@ class Database(Protocol):
         """Opens a transaction. When the block ends, all its writes are on disk, or none is.
 
         A `lock` is a path, such as a tenant and then a user. Two writers never run together
-        when one's path is the start of the other's.
+        when one's path is the start of the other's. An empty path locks nothing.
         """
+
+    def lock(self, connection: Connection, lock: Lock) -> None:
+        """Takes one more lock in a transaction that writes."""
 
     def purge(self) -> None:
         """Remove deleted text from the files, as far as that can be done."""

@@ -57,6 +57,21 @@ class Rating(NamedTuple):
     is_replacement: bool = False  # when written: whether `replace_answer` made it
     dissent: "Rating | None" = None  # when read: a later rating from a lower source
 
+    @property
+    def approves(self) -> bool:
+        """Whether the case's own output is good."""
+        return self.reward > 0.5 and not self.correction
+
+    @property
+    def has_good_answer(self) -> bool:
+        """Whether the case's output is good, or was corrected."""
+        return self.reward > 0.5 or bool(self.correction)
+
+    @property
+    def only_rejects(self) -> bool:
+        """Whether the case's output is bad, with nothing in its place."""
+        return self.reward < 0.5 and not self.correction
+
 
 @dataclass(slots=True)
 class Draft(HasBody):

@@ -12,7 +12,7 @@ from langchain_memento.arguments.location import file_path
 from langchain_memento.concurrency import forks
 from langchain_memento.errors import InvalidValueError, StorageError
 from langchain_memento.store import database, schema
-from langchain_memento.store.database import BUSY_SECONDS, Location, Lock
+from langchain_memento.store.database import BUSY_SECONDS, Connection, Location, Lock
 
 _PURGE_SECONDS = 5.0
 _READER_KILOBYTES = 512  # of cache, for each thread. Any write empties it, so more gains little.
@@ -141,6 +141,9 @@ class SQLite(forks.Aware):
             )
         with self._write_lock, self._transaction(self._writer, "BEGIN IMMEDIATE"):
             yield self._writer
+
+    def lock(self, connection: Connection, lock: Lock) -> None:
+        """The one writer has every lock already."""
 
     @contextmanager
     def _transaction(self, connection: sqlite3.Connection, begin: str) -> Iterator[None]:

@@ -1,7 +1,8 @@
 """The store's narrow interface: a snapshot to read, a transaction to write."""
 
+import functools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from langchain_memento.arguments.retention import Retention
@@ -74,7 +75,7 @@ class Store(forks.Aware):
         waiting: list[Read] = []
         try:
             with self._database.writing(lock) as connection:
-                transaction = Transaction(connection, self.retention, scope or Scope())
+                transaction = Transaction(connection, self.retention, scope)
                 waiting = self._take_reads(lock)
                 uses = reads.log(transaction, waiting)
                 yield transaction
@@ -86,10 +87,26 @@ class Store(forks.Aware):
             raise
 
     @contextmanager
+    def write_tenants(self) -> Iterator[tuple[Transaction, Callable[[str], None]]]:
+        """Opens a transaction that learns as it goes which tenants it writes to.
+
+        With it comes a function that locks a tenant. Call that before touching the tenant.
+        """
+        with self._database.writing(()) as connection:
+            transaction = Transaction(connection, self.retention, None)
+
+            @functools.cache
+            def lock(tenant: str) -> None:
+                self._database.lock(connection, _lock(Scope(tenant), tenant=True))
+
+            yield transaction, lock
+            retention.settle(transaction)
+
+    @contextmanager
     def write_aside(self, name: str) -> Iterator[Transaction]:
         """For what is no record, such as a server's index. It holds up no view's writers."""
         with self._database.writing([name]) as connection:
-            yield Transaction(connection, self.retention, Scope())
+            yield Transaction(connection, self.retention, None)
 
     def write_index(self, scope: Scope, family: str) -> AbstractContextManager[Transaction]:
         return self.write_aside(f"index of {scope!r} {family}")

@@ -52,15 +52,16 @@ class Transaction(Snapshot):
     `logged` counts the new events, by view.
     """
 
-    def __init__(self, connection: Connection, retention: Retention, scope: Scope) -> None:
+    def __init__(self, connection: Connection, retention: Retention, scope: Scope | None) -> None:
         super().__init__(connection)
-        self.head = ask_head(self, scope)()
+        self.head = ask_head(self, scope or Scope())()
         self.now = checks.now()  # Reading the head has waited for the lock.
         self.retention = retention
         self.inserted: dict[int, list[int]] = {}
         self.logged: Counter[int] = Counter()
         self._revisions: dict[int, int] = {}
-        self._locked = {number: self.head.states[view] for view, number in self.views.items()}
+        # The views that were locked before the head was read, so that it still holds for them.
+        self._locked = {number: view for view, number in self.views.items()} if scope else {}
 
     def made_view(self, scope: Scope) -> int:
         columns = {"tenant": scope.tenant, '"user"': scope.user, "shared": scope.shared}
@@ -86,7 +87,7 @@ class Transaction(Snapshot):
         if view not in self._revisions:
             self.run("UPDATE views SET revision = revision + 1 WHERE view = ?", (view,))
             if view in self._locked:
-                self._revisions[view] = self._locked[view].revision + 1
+                self._revisions[view] = self.head.states[self._locked[view]].revision + 1
             else:
                 query = "SELECT revision FROM views WHERE view = ?"
                 self._revisions[view] = self.value(query, view)
@@ -299,9 +300,11 @@ class Transaction(Snapshot):
         self._put("tombstones", {"record": pk}, view=view, family=group, revision=revision, seq=seq)
 
     def remove_expired(self, scope: Scope) -> None:
-        first = self.head.first_expiries.get(scope, 0)
-        if (first is None or first > self.now) and self.views.get(scope) not in self._revisions:
-            return
+        view = self.views.get(scope)
+        if view in self._locked and view not in self._revisions:
+            first = self.head.first_expiries[scope]
+            if first is None or first > self.now:
+                return
         for pk in self.overdue(scope):
             self.retire(pk, "EXPIRE", "ttl")
 

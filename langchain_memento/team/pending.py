@@ -70,7 +70,7 @@ def shared_cases(snapshot: Snapshot, tenant: str) -> list[Row]:
 
 
 def good_answer(case: Row) -> str | None:
-    if case.rating and (case.rating.correction or case.rating.reward > 0.5):
+    if case.rating and case.rating.has_good_answer:
         return case.rating.correction or case.case["output"]
     return None
 

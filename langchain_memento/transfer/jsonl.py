@@ -128,8 +128,8 @@ def load(
     _, header = next(entries)
     embedder, again = Embedder(embeddings), list[Scope]()
     with closing(Store(location)) as store:
-        with suppress(_DryRunError), store.write() as transaction:
-            counts = _add(DumpLoader(transaction), entries, views)
+        with suppress(_DryRunError), store.write_tenants() as (transaction, lock):
+            counts = _add(DumpLoader(transaction), entries, views, lock)
             total = sum(counts.values(), Counter[str]())
             if dry_run:
                 raise _DryRunError
@@ -143,7 +143,10 @@ def load(
 
 
 def _add(
-    loader: DumpLoader, entries: Iterable[tuple[int, Entry]], views: Views
+    loader: DumpLoader,
+    entries: Iterable[tuple[int, Entry]],
+    views: Views,
+    lock: Callable[[str], None],
 ) -> dict[Scope, Counter[str]]:
     sources: set[Scope] = set()
 
@@ -157,11 +160,14 @@ def _add(
                 "this export has several users or tenants, which would be merged into one;"
                 " name none, and each goes back to its own"
             )
+        lock(views.moved(scope).tenant)
         loader.view(entry, views.moved(scope))
 
     def team(entry: Entry) -> None:
         if not views.is_one:
-            loader.team(entry, views.moved(Scope(entry["tenant"])).tenant)
+            tenant = views.moved(Scope(entry["tenant"])).tenant
+            lock(tenant)
+            loader.team(entry, tenant)
 
     steps: dict[str, Callable[[Entry], None]] = {
         "view": view,
@@ -184,11 +190,8 @@ def _match_model(
     transaction: Transaction, theirs: Signature, embedder: Embedder, scopes: list[Scope]
 ) -> list[Scope]:
     """Returns the views that it embedded again."""
-    stored = transaction.setting("embedder")
-    if stored is None:
-        transaction.set_setting("embedder", asdict(theirs))
-        return []
-    ours = Signature(**stored)
+    transaction.offer_setting("embedder", asdict(theirs))
+    ours = Signature(**transaction.setting("embedder"))
     try:
         theirs.require(ours)
     except InvalidValueError:

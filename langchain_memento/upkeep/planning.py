@@ -49,7 +49,7 @@ class Planner:
             if "case_id" in row.turn:
                 self._turns_of[row.turn["case_id"]].append(row)
             elif row.rating:
-                good = row.rating.reward > 0.5 and not row.rating.correction
+                good = row.rating.approves
                 answers[_question(row)].add(
                     language.canonical(row.case["output"]) if good else None
                 )

@@ -11,8 +11,7 @@ def left_unsaid(engine: Engine, case: Row, rating: Rating) -> Topic | None:
 
     A correction is never taken for such evidence, because a mistake here would hide it.
     """
-    is_good = rating.reward > 0.5 and not rating.correction
-    if not is_good or case.rating or case.session is None or case.case.get("follow_up"):
+    if not rating.approves or case.rating or case.session is None or case.case.get("follow_up"):
         return None
     with engine.store.read() as snapshot:
         before = snapshot.ask_last_turns(case.scope, case.session, TURNS_BACK, case)

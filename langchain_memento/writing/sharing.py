@@ -65,7 +65,7 @@ def published(
             draft.body[part] = checks.text(part, text)
             draft.vectors[part] = embedder.gists([draft.body[part]])[0]
     if output is not None:
-        if source.rating and source.rating.reward < 0.5 and not source.rating.correction:
+        if source.rating and source.rating.only_rejects:
             warnings.warn(
                 f"the case {source.id!r} was rated bad and has no correction, but the text in"
                 " output= is published as a good answer; check that it is right",

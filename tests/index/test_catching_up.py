@@ -1,9 +1,12 @@
+from unittest.mock import patch
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from langchain_memento import Memento
 from langchain_memento.index import cache
+from langchain_memento.index.turns import TurnIndex
 from tests.doubles import ToyEmbeddings
 
 pytestmark = [pytest.mark.stores("sqlite", "postgres", "pgvector"), pytest.mark.slow]
@@ -82,3 +85,14 @@ def test_follow_ups_do_not_crowd_out_a_case_that_stands_alone(memory):
         memory.add_turn(f"cancel card {n}", speaker="assistant", session_id=str(n))
         memory.feedback(memory.record("yes please", "done", session_id=str(n)), 1)
     assert memory.suggest("yes please cancel card", min_confidence=0).answer == "none"
+
+
+@pytest.mark.stores("sqlite")
+def test_an_index_that_is_slow_to_build_is_saved_though_it_is_searched_exactly(path, toy):
+    with Memento(path, embeddings=toy) as memory:
+        memory.add_turns({"text": f"turn number {n}"} for n in range(2100))
+    with (
+        patch.object(TurnIndex, "_add", side_effect=AssertionError("the index was built again")),
+        Memento(path, embeddings=toy) as memory,
+    ):
+        assert memory.recall_turns("turn number 77")[0].record.text == "turn number 77"

@@ -72,7 +72,7 @@ def recalls(path, toy):
     return [(one.record.id, one.answer, round(one.score, 3)) for one in found]
 
 
-def test_opening_takes_only_the_writes_since_the_snapshot(filled, toy, loaded, monkeypatch):
+def test_opening_takes_only_the_writes_since_the_index_file(filled, toy, loaded, monkeypatch):
     with Memento(filled, embeddings=toy) as memory:
         memory.add_turn("note w5 t5 again", id="late")
     with monkeypatch.context() as patch:
@@ -85,7 +85,7 @@ def test_opening_takes_only_the_writes_since_the_snapshot(filled, toy, loaded, m
 
 
 @pytest.mark.parametrize("damage", ["flipped", "cut", "empty", "swapped"])
-def test_a_damaged_snapshot_is_rebuilt(filled, toy, loaded, damage):
+def test_a_damaged_index_file_is_rebuilt(filled, toy, loaded, damage):
     expected, files = recalls(filled, toy), saved(filled)
     contents = [file.read_bytes() for file in files]
     for file, own, other in zip(files, contents, contents[::-1], strict=True):
@@ -99,7 +99,7 @@ def test_a_damaged_snapshot_is_rebuilt(filled, toy, loaded, damage):
     assert (recalls(filled, toy), loaded, len(saved(filled))) == (expected, [], 2)
 
 
-def test_a_database_restored_from_a_backup_ignores_later_snapshots(filled, toy, tmp_path):
+def test_a_database_restored_from_a_backup_ignores_later_index_files(filled, toy, tmp_path):
     with closing(sqlite3.connect(filled)) as db:
         db.execute("VACUUM INTO ?", [str(tmp_path / "backup.db")])
     for word in ("lost", "kept"):
@@ -109,7 +109,7 @@ def test_a_database_restored_from_a_backup_ignores_later_snapshots(filled, toy, 
             assert memory.recall_turns(f"{word} 7")[0].parts["coverage"] > 0
 
 
-def test_no_snapshot_keeps_what_was_forgotten_or_erased(filled, toy):
+def test_no_index_file_keeps_what_was_forgotten_or_erased(filled, toy):
     def held(text):
         return any(text in file.read_bytes() for file in saved(filled))
 
@@ -125,7 +125,7 @@ def test_no_snapshot_keeps_what_was_forgotten_or_erased(filled, toy):
     assert saved(filled) == []
 
 
-def test_erasing_reaches_a_published_case_in_another_users_snapshot(filled, toy):
+def test_erasing_reaches_a_published_case_in_another_users_index_file(filled, toy):
     with Memento(filled, embeddings=toy) as memory:
         ana = memory.for_user("ana")
         memory.feedback(ana.publish(ana.add_case("her question", "goldfish")), 1)
@@ -180,12 +180,12 @@ def test_no_index_file_has_a_published_case_once_erase_returns(published, toy):
         assert not any(b"goldfish" in file.read_bytes() for file in saved(published))
 
 
-def test_re_embedding_leaves_no_snapshot_behind(filled, toy):
+def test_re_embedding_leaves_no_index_file_behind(filled, toy):
     Memento.reembed(filled, toy)
     assert saved(filled) == []
 
 
-def test_a_snapshot_that_cannot_be_written_is_reported_and_recall_goes_on(filled, toy):
+def test_a_index_file_that_cannot_be_written_is_reported_and_recall_goes_on(filled, toy):
     expected, folder = recalls(filled, toy), saved(filled)[0].parent
     shutil.rmtree(folder)
     folder.write_text("in the way")

@@ -1,9 +1,11 @@
 """What confidence promises on a small FAQ, with the real embedding model."""
 
+import numpy as np
 import pytest
 
 from benchmarks.faq import banks
 from langchain_memento import Memento, MementoError, Wording
+from langchain_memento.ranking import tuned
 from tests.doubles import shown
 
 pytestmark = pytest.mark.stores("sqlite")
@@ -198,3 +200,31 @@ def test_a_verifier_that_gives_no_probabilities_is_named(toy, reply):
         memory.add_case("what is the wire fee", "eight")
         with pytest.raises(MementoError, match="the verifier"):
             memory.suggest("wire fee please")
+
+
+def _confidences(questions, **settings):
+    with Memento(**settings) as memory:
+        bank = banks.near_misses("dev").stored
+        memory.add_cases({"input": one.question, "output": one.answer} for one in bank)
+        return np.array([memory.suggest(one, min_confidence=0).confidence for one in questions])
+
+
+def test_a_verifiers_doubt_makes_no_case_sure_but_only_a_denial_hides_one():
+    asked = [one.question for one in banks.near_misses("dev").asked[:20]]
+    shown_before = _confidences(asked) >= 0.2
+    doubted = _confidences(asked, verifier=lambda _, texts: [0.03] * len(texts))
+    denied = _confidences(asked, verifier=lambda _, texts: [0.0] * len(texts))
+    assert shown_before.sum() > 10
+    assert ((doubted >= 0.2) == shown_before).all()
+    assert doubted.max() < 0.8
+    assert denied.max() < 0.2
+
+
+def test_an_untried_bank_doubts_less_but_is_no_surer(monkeypatch):
+    asked = [one.question for one in banks.near_misses("test").asked]
+    hedged = _confidences(asked)
+    monkeypatch.setattr(tuned, "UNTRIED_DOUBT", 1.0)
+    plain = _confidences(asked)
+    assert (hedged >= plain).all()
+    assert (hedged > plain).any()
+    assert ((hedged >= 0.5) == (plain >= 0.5)).all()

@@ -1,5 +1,6 @@
 """What a request costs on PostgreSQL, counted by a relay in front of the server."""
 
+import io
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +10,7 @@ from benchmarks.speed import network
 from langchain_memento import Memento
 from langchain_memento.engine import engine, refit
 from langchain_memento.store import retention
+from langchain_memento.transfer import jsonl
 from tests.doubles import ToyEmbeddings
 
 pytestmark = pytest.mark.stores("postgres")
@@ -86,3 +88,25 @@ def test_a_first_import_with_writers_queued_behind_it_stalls_no_other_tenant(loc
         finally:
             may_end.set()
         assert all(future.result(30) for future in (importing, *queued))
+
+
+def test_importing_an_export_holds_up_its_own_tenant_alone(location, toy, tmp_path):
+    with Memento(tmp_path / "source.db", embeddings=toy) as source:
+        source.for_tenant("busy").add_turn("an old turn")
+    dumped = io.BytesIO()
+    jsonl.export(tmp_path / "source.db", dumped, jsonl.Views())
+    *lines, end = dumped.getvalue().splitlines()
+    with Memento(location, embeddings=toy) as memory, ThreadPoolExecutor(2) as pool:
+        waiting = []
+
+        def slowly():
+            yield from lines
+            assert pool.submit(memory.for_tenant("other").add_turn, "hello").result(20)
+            waiting.append(pool.submit(memory.for_tenant("busy").add_turn, "a new turn"))
+            with pytest.raises(TimeoutError):
+                waiting[0].result(0.3)
+            yield end
+
+        jsonl.load(location, slowly(), jsonl.Views(), toy)
+        waiting[0].result(30)
+        assert len(memory.for_tenant("busy").recall_turns("turn")) == 2

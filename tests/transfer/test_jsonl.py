@@ -107,7 +107,7 @@ def test_every_column_of_every_table_is_carried(memory, path, other):
     fill(memory.for_tenant("first"))
     memory.close()
     load(other, exported(path), EVERYTHING)
-    renumbered = {"pk", "record", "source", "target", "last", "revision", "view"}
+    renumbered = {"pk", "record", "source", "target", "last", "revision", "learnt", "view"}
 
     def content(path):
         found = tables(path)
@@ -120,7 +120,7 @@ def test_every_column_of_every_table_is_carried(memory, path, other):
 
     assert content(other) == content(path)
     # A column that nothing above has set would pass unnoticed.
-    derived = {"pk", "view", "family", "revision"}
+    derived = {"pk", "view", "family", "revision", "learnt"}
     assert set(tables(path)["records"][0]) == {*dump.RECORD, *dump.MOMENTS, *derived}
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from langchain_memento.concurrency import forks
 from langchain_memento.errors import InvalidValueError, MissingExtraError, StorageError
 from langchain_memento.store import database
-from langchain_memento.store.database import BUSY_SECONDS, Lock
+from langchain_memento.store.database import BUSY_SECONDS, Connection, Lock
 from langchain_memento.store.postgres import address, setup
 
 try:
@@ -103,12 +103,13 @@ class Postgres(forks.Aware):
             )
         begin = "BEGIN ISOLATION LEVEL READ COMMITTED"
         with tenant, self._writers, self._transaction(begin) as pipeline:
-            for depth in range(1, len(lock)):
-                pipeline.execute(
-                    "SELECT pg_advisory_xact_lock_shared(?)", [self._key(lock[:depth])]
-                )
-            pipeline.execute("SELECT pg_advisory_xact_lock(?)", [self._key(lock)])
+            self.lock(pipeline, lock)
             yield pipeline
+
+    def lock(self, connection: Connection, lock: Lock) -> None:
+        for depth in range(1, len(lock) + 1):
+            kind = "lock" if depth == len(lock) else "lock_shared"
+            connection.execute(f"SELECT pg_advisory_xact_{kind}(?)", [self._key(lock[:depth])])
 
     def _key(self, lock: Lock) -> int:
         named = repr([self._schema, *lock]).encode()
