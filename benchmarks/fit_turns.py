@@ -89,8 +89,8 @@ def _asked(chat: Chat, embeddings: CachedEmbeddings) -> Iterator[Asked]:
         engine = memory._engine
         for question in chat.questions:
             query = prepare(engine, Scope(), question.text, None, None)
-            asked = turn_query(engine, query)
             with index_for(engine, query) as index:
+                asked = turn_query(engine, query, index.speakers())
                 found = gather(index, asked, 10, set())
             assert found
             written, pool = found[0][: len(found[1].around)], found[1]

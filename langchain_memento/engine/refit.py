@@ -97,9 +97,9 @@ def refit_if_due(engine: Engine, scope: Scope, *, bank_only: bool = False) -> No
 def after_removal(engine: Engine, scope: Scope) -> None:
     """Takes a rating that has gone out of each confidence that it had shifted."""
     with engine.store.read() as snapshot:
-        stored = {view: snapshot.fit(view) for view in scope.visible}
-    for view, fit in stored.items():
-        if fit and fit.parameters.get("traffic"):
+        head = ask_head(snapshot, scope)
+    for view, fit in head().fits.items():
+        if fit.parameters.get("traffic"):
             recalibrate(engine, view)
 
 

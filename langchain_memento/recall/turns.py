@@ -71,13 +71,7 @@ def index_for(engine: Engine, query: Query) -> AbstractContextManager[Turns]:
     return engine.indexes.turns(query.scope, query.model.width, query.states[query.scope])
 
 
-def turn_query(engine: Engine, query: Query) -> TurnQuery:
-    with index_for(engine, query) as index:
-        speakers = index.speakers()
-    return _turn_query(engine, query, speakers)
-
-
-def _turn_query(engine: Engine, query: Query, speakers: list[str]) -> TurnQuery:
+def turn_query(engine: Engine, query: Query, speakers: list[str]) -> TurnQuery:
     text, named = _in_first_person(language.ends(query.text), speakers)
     vector = engine.embedder.gists([text])[0][0] if named else query.vector
     if not named:
@@ -121,7 +115,7 @@ def ranked(
         if index.totals() is None:  # the view has no turns
             return []
         speakers = index.speakers()
-    asked, settings = _turn_query(engine, query, speakers), engine.settings
+    asked, settings = turn_query(engine, query, speakers), engine.settings
     with index_for(engine, query) as index:
         found = gather(index, asked, k, hidden)
     if found is None:

@@ -126,5 +126,5 @@ async def _failed(limits: Limits, _: Request, error: Exception) -> Response:
         405: RequestError("method_not_allowed", "this route takes another method", error.headers),
         413: gate.too_large(limits),
     }
-    unreadable = RequestError("invalid", "the body cannot be read as JSON")
+    unreadable = RequestError("invalid", "the request cannot be read")
     return known.get(error.status_code, unreadable).response()

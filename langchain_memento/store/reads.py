@@ -43,7 +43,7 @@ def log(transaction: Transaction, reads: Iterable[Read]) -> Uses:
 
 
 def count(transaction: Transaction, uses: Uses) -> None:
-    """Call it last. It locks shared records, which every user needs, until the commit."""
+    """A record that was written after the read is another one, with the same id."""
     for record in sorted(uses):  # so that two users' writes lock them in one order
         times, seq, at = uses[record]
         transaction.run(

@@ -79,8 +79,12 @@ class Store(forks.Aware):
                 waiting = self._take_reads(lock)
                 uses = reads.log(transaction, waiting)
                 yield transaction
-                reads.count(transaction, uses)
+                # Eviction needs its own view's uses. The others lock shared records, which every
+                # user needs, so they come last.
+                own = {one: uses.pop(one) for one in list(uses) if one[0] in transaction.inserted}
+                reads.count(transaction, own)
                 retention.settle(transaction)
+                reads.count(transaction, uses)
         except BaseException:
             with self._reads_lock:
                 self._reads[:0] = waiting

@@ -17,6 +17,7 @@ from langchain_memento.errors import (
 )
 from langchain_memento.results import Context, Receipt, Scope
 from langchain_memento.store import removal, upkeep_state
+from langchain_memento.store.database import Later
 from langchain_memento.store.head import Head, ask_head
 from langchain_memento.store.rows import Draft, Relation
 from langchain_memento.store.snapshot import require
@@ -56,22 +57,25 @@ class Writer:
             return new
         return ids.ask_new(transaction, self._scope, new)()
 
-    def add(self, batch: Sequence[Draft], reason: str) -> list[str]:
+    def _store(self, batch: Sequence[Draft], reason: str) -> Later[Head]:
+        """Returns the head as it is afterwards."""
         scope = self._scope
         with self._engine.store.read() as snapshot:
-            seen, unstored = ask_head(snapshot, scope), ids.ask_new(snapshot, scope, batch)
+            head, unstored = ask_head(snapshot, scope), ids.ask_new(snapshot, scope, batch)
         if new := unstored():
             self.embed(new)
             with self.transaction() as transaction:
-                transaction.insert_all(scope, self._still_new(transaction, new, seen()), reason)
+                transaction.insert_all(scope, self._still_new(transaction, new, head()), reason)
+                head = ask_head(transaction, scope)
+        return head
+
+    def add(self, batch: Sequence[Draft], reason: str) -> list[str]:
+        self._store(batch, reason)
         return [draft.id for draft in batch]
 
     def add_case(self, case: Draft) -> str:
         """A fit that this case makes due runs in the background."""
-        self.add([case], "add_case")
-        with self._engine.store.read() as snapshot:
-            head = ask_head(snapshot, self._scope)
-        refit.after_case(self._engine, self._scope, head())
+        refit.after_case(self._engine, self._scope, self._store([case], "add_case")())
         return case.id
 
     def add_cases(self, cases: Sequence[Draft]) -> list[str]:
@@ -117,9 +121,8 @@ class Writer:
                 return case.id
             topic = None
             if refers_back and case.session:
-                topic = topic_of(
-                    transaction.ask_last_turns(scope, case.session, TURNS_BACK)(), asked
-                )
+                latest = transaction.ask_last_turns(scope, case.session, TURNS_BACK)
+                topic = topic_of(latest(), asked)
             if topic:
                 case.case["follow_up"], case.vectors["topic"] = True, topic.vector[None]
             if arm := holdout.arm(scope, transaction.head.team.settings):
