@@ -10,7 +10,7 @@ from langchain_memento.errors import NotFoundError
 from langchain_memento.results import Scope
 from langchain_memento.store import loading
 from langchain_memento.store.database import LISTED, NO_LIMIT, Connection, Later
-from langchain_memento.store.rows import Fit, Relation, Row, ViewState
+from langchain_memento.store.rows import Relation, Row, ViewState
 
 PAGE = 500
 LIVE = "retired IS NULL AND (expires IS NULL OR expires > ?)"
@@ -124,12 +124,6 @@ class Snapshot:
             self.views[scope], state = view, ViewState(*columns)
         # Erasing a tenant also reaches a user whose first answer is still being written.
         return state._replace(epoch=state.epoch + erasures) if erasures else state
-
-    def fit(self, scope: Scope) -> Fit | None:
-        found = self.run(
-            "SELECT ratings, parameters FROM fits WHERE view = ?", (self.view(scope),)
-        ).fetchone()
-        return Fit(found[0], json.loads(found[1])) if found else None
 
     def index(self, scope: Scope, family: str) -> Any:
         """What was noted about the view's saved index."""

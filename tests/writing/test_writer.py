@@ -10,6 +10,7 @@ from langchain_memento.engine import refit
 from langchain_memento.ranking import fitting, tuned
 from langchain_memento.recall.query import prepare
 from langchain_memento.results import Scope
+from langchain_memento.store.head import ask_head
 from langchain_memento.writing import sharing
 
 PIN = "How do I reset my PIN?"
@@ -188,7 +189,7 @@ def test_a_fit_that_an_erasure_overtakes_is_not_stored(memory, monkeypatch):
     monkeypatch.setattr(fitting, "fit", lambda *arguments: memory.erase() or fit(*arguments))
     memory.add_cases({"input": f"question {n}", "output": "answer"} for n in range(30))
     with memory._engine.store.read() as snapshot:
-        assert snapshot.fit(memory.scope) is None
+        assert ask_head(snapshot, memory.scope)().fits == {}
 
 
 def test_add_case_does_not_wait_for_a_refit_but_add_cases_does(memory, monkeypatch):
