@@ -28,16 +28,21 @@ _aware: weakref.WeakSet[Aware] = weakref.WeakSet()
 _told: list[Aware] = []
 _lock = threading.RLock()
 
+# A fork waits for this lock last of all, so its holder must not wait for any other.
+briefly = threading.RLock()
+
 
 def _before() -> None:
     _lock.acquire()
     _told[:] = _aware
     for one in _told:
         one.before_fork()
+    briefly.acquire()
 
 
 def _after(*, child: bool) -> None:
     try:
+        briefly.release()
         while _told:
             one = _told.pop()
             (one.in_child if child else one.in_parent)()

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from langchain_memento import language
+from langchain_memento.concurrency import blas
 from langchain_memento.ranking import authority, corrections, overlap, tuned
 from langchain_memento.ranking.corrections import Placed
 from langchain_memento.ranking.evidence import Neighbourhood, Vote
@@ -60,6 +61,7 @@ class Ballot:
     answers have several cases. It is `uneven` as far as many answers still have only a few.
     """
 
+    @blas.one_thread()
     def __init__(self, near: Neighbourhood, *, labels: bool, dense: bool, uneven: float) -> None:
         self.near, self.labels, self._dense, self._uneven = near, labels, dense, uneven
         self.overruled = authority.overruled(near)
@@ -131,6 +133,7 @@ class Ballot:
         similarity = (1 - share) * meaning + share * shape
         return np.asarray(np.exp(tuned.AGREEMENT_SHARPNESS * (similarity - 1)))
 
+    @blas.one_thread()
     def scores(self, noise: float, *, borders: bool = True) -> Scores:
         """Without `borders`, a failure counts in full on both sides of one. See `_reach`."""
         reach = self._reach() if borders and self._bad_count.any() else np.ones(self._bad.shape)

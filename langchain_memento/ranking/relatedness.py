@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from langchain_memento.concurrency import blas
 from langchain_memento.ranking import tuned_turns, turns
 from langchain_memento.ranking.overlap import Floats
 from langchain_memento.ranking.turns import Pool
@@ -25,6 +26,7 @@ def signals(pool: Pool) -> dict[str, Floats]:
     }
 
 
+@blas.one_thread()
 def related(pool: Pool, replaced: Sequence[tuple[int, int]] = ()) -> NDArray[np.bool_]:
     """For each candidate. A turn with the query's code, date or nearly all its words always is.
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from langchain_memento.concurrency import blas
 from langchain_memento.ranking import tuned_turns
 from langchain_memento.ranking.kinds import Intent
 from langchain_memento.ranking.overlap import Floats
@@ -151,6 +152,7 @@ def signals(pool: Pool) -> dict[str, Floats]:
     }
 
 
+@blas.one_thread()
 def parts(pool: Pool, half_life: int | None, importance_weight: float) -> dict[str, Floats]:
     """The parts of each candidate's score.
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from langchain_memento.concurrency import blas
 from langchain_memento.ranking import overlap, tuned_turns, turns
 from langchain_memento.ranking.overlap import Floats
 from langchain_memento.ranking.turns import Pool
@@ -78,6 +79,7 @@ def signals(pool: Pool, found: Pairs) -> dict[str, Floats]:
     }
 
 
+@blas.one_thread()
 def lift(
     pool: Pool, scores: Floats, written: NDArray[np.int64], *, by_meaning: bool = True
 ) -> tuple[Floats, list[tuple[int, int]]]:
