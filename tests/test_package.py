@@ -40,7 +40,8 @@ def test_the_exported_names_are_pinned():
 
 def test_importing_and_opening_load_nothing_heavy():
     script = "import sys, langchain_memento as m; m.Memento().stats(); print(*sys.modules)"
-    assert {"torch", "faiss", "dateparser"}.isdisjoint(run(sys.executable, "-c", script).split())
+    heavy = {"torch", "faiss", "dateparser", "langchain_memento.models.personal.addresses"}
+    assert heavy.isdisjoint(run(sys.executable, "-c", script).split())
 
 
 def test_a_missing_extra_says_what_to_install():

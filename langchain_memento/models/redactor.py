@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from langchain_memento.models.personal import addresses, names, numbers, spans, tagger
+from langchain_memento.models.personal import spans, tagger
 from langchain_memento.models.personal.spans import Span
 
 # Taking one detail out can reveal another, so a text is read again until it stops changing.
@@ -32,6 +32,8 @@ class LocalRedactor:
 
     def redact_all(self, texts: Sequence[str]) -> list[Redacted]:
         """Each text with the details that it lost. One call for many texts is the quickest."""
+        from langchain_memento.models.personal import names
+
         results = [Redacted(text, []) for text in texts]
         unsettled = list(range(len(texts)))
         for _ in range(_MOST_READINGS):
@@ -52,6 +54,9 @@ class LocalRedactor:
 
 def _without_shapes(redacted: Redacted) -> Redacted:
     """Take out all but the names. The surest forms go first, and later ones see what is left."""
+    # Compiling their patterns takes a second, which a program that never redacts should not pay.
+    from langchain_memento.models.personal import addresses, numbers
+
     for find in (numbers.emails_and_accounts, numbers.labelled_values):
         redacted = _without(redacted, find(redacted.text))
     finders: tuple[Callable[[str], Iterable[Span]], ...] = (
