@@ -99,6 +99,8 @@ LESSON_ANSWER = 0.85
 # --- Turns and notes. Chosen with `--split dev` on `benchmarks.chats` and `benchmarks.lessons`.
 # The fitted chance from which a turn bears on the query, is a statement, or replaces another.
 LIKELY = 0.3
+# What a word is worth to a turn if it is only in one of the two turns before it, or the two after.
+NEARBY_WORDS = (0.6, 0.8, 0.6, 0.5)
 # How far below the likeliest replacement's chance another may be, and still count.
 UPDATE_SPREAD = 0.1
 # What the logarithm of its number of sources adds to a lesson's score.

@@ -125,11 +125,12 @@ def signals(pool: Pool) -> dict[str, Floats]:
     by_term = np.vstack([pool.words * speaks[:, None], np.zeros(len(pool.rarity))])
     words = _of_best(by_term.sum(axis=1))
     before, nearby = pool.around[:, 1], np.column_stack([np.arange(count), pool.around])
+    borrowed = by_term[nearby] * np.array([1, *tuned.NEARBY_WORDS])[:, None]
     return {
         "meaning": meaning[:count],
         "words": words[:count],
         "no_question": 1.0 - traits["question"],
-        "words_nearby": _of_best(by_term[nearby].max(axis=1).sum(axis=1)),
+        "words_nearby": _of_best(borrowed.max(axis=1).sum(axis=1)),
         "best_nearby": meaning[nearby].max(axis=1),
         "meaning_nearby": meaning[pool.around[:, [0, 2]]].mean(axis=1),
         "answers_meaning": meaning[before] * pool.follows_question,
