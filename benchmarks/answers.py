@@ -12,7 +12,7 @@ from benchmarks import data, harness, models
 from benchmarks.data import Example
 from benchmarks.harness import CachedEmbeddings, percent, progress
 from langchain_memento import Wording, with_memento
-from langchain_memento.arguments.defaults import DEFAULT_K, DEFAULT_MIN_CONFIDENCE
+from langchain_memento.arguments import defaults
 from langchain_memento.recall import prompt
 
 SYSTEM = (
@@ -63,7 +63,7 @@ def _ours(
     wording: Wording,
 ) -> Ask:
     memory = harness.filled(embeddings, stored, wording=wording)
-    bot = with_memento(model, memory, k=k, min_confidence=DEFAULT_MIN_CONFIDENCE)
+    bot = with_memento(model, memory, k=k, min_confidence=defaults.MIN_CONFIDENCE)
 
     def ask(question: str) -> str:
         answer = bot.invoke([SYSTEM, ("human", question)], {"configurable": {"case_id": "asked"}})
@@ -95,7 +95,7 @@ def main() -> None:
     models.add_option(parser)
     parser.add_argument("--task", choices=["banking77", "clinc150"], default="clinc150")
     parser.add_argument("--questions", type=int, default=300)
-    parser.add_argument("--k", type=int, default=DEFAULT_K)
+    parser.add_argument("--k", type=int, default=defaults.K)
     parser.add_argument("--nearest-k", type=int, default=1, help="examples in the baseline")
     parser.add_argument("--wording", choices=WORDINGS, default="small")
     parser.add_argument("--only", default="", metavar="TEXT", help="the rows whose names hold it")

@@ -12,12 +12,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, Ty
 from langchain_core.embeddings import Embeddings
 from pydantic import BaseModel
 
-from langchain_memento.arguments import checks
-from langchain_memento.arguments.defaults import (
-    DEFAULT_K,
-    DEFAULT_MAX_TOKENS,
-    DEFAULT_MIN_CONFIDENCE,
-)
+from langchain_memento.arguments import checks, defaults
 from langchain_memento.arguments.retention import Retention
 from langchain_memento.audit import diagnose_key, diagnose_query, log, prompts
 from langchain_memento.engine.engine import Engine, Reranker, Settings
@@ -348,8 +343,8 @@ class Memento:
         self,
         query: str,
         *,
-        k: int = DEFAULT_K,
-        min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+        k: int = defaults.K,
+        min_confidence: float = defaults.MIN_CONFIDENCE,
         filter: Mapping[str, Any] | None = None,
         session_id: str | None = None,
     ) -> list[Recalled]:
@@ -376,7 +371,7 @@ class Memento:
         query: str,
         *,
         prior: Mapping[str, float] | None = None,
-        min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+        min_confidence: float = defaults.MIN_CONFIDENCE,
         filter: Mapping[str, Any] | None = None,
         session_id: str | None = None,
     ) -> Suggestion:
@@ -392,8 +387,8 @@ class Memento:
         query: str,
         *,
         session_id: str | None = "default",
-        max_tokens: int = DEFAULT_MAX_TOKENS,
-        k: int = DEFAULT_K,
+        max_tokens: int = defaults.MAX_TOKENS,
+        k: int = defaults.K,
         min_confidence: float | None = None,
         filter: Mapping[str, Any] | None = None,
         conversation: bool = True,
@@ -518,8 +513,8 @@ class Memento:
         expected: Any = None,
         said: Any = None,
         session_id: str | None = "default",
-        max_tokens: int = DEFAULT_MAX_TOKENS,
-        k: int = DEFAULT_K,
+        max_tokens: int = defaults.MAX_TOKENS,
+        k: int = defaults.K,
         min_confidence: float | None = None,
         filter: Mapping[str, Any] | None = None,
     ) -> Diagnosis:

@@ -13,7 +13,7 @@ from benchmarks.faq.banks import Bank
 from benchmarks.faq.verifier import CachedVerifier
 from benchmarks.harness import CachedEmbeddings, percent, progress
 from langchain_memento import Memento
-from langchain_memento.arguments.defaults import DEFAULT_MIN_CONFIDENCE
+from langchain_memento.arguments import defaults
 from langchain_memento.ranking.confidence import SURE
 
 _EXCHANGES = 100
@@ -63,7 +63,7 @@ def figures(answers: Answers) -> dict[str, Any]:
         "ECE": calibration.calibration_error(*answers),
         "right when sure": percent(right[stated >= SURE]) if (stated >= SURE).any() else None,
         "right answers that are sure": percent(stated[right] >= SURE),
-        "right answers that are shown": percent(stated[right] >= DEFAULT_MIN_CONFIDENCE),
+        "right answers that are shown": percent(stated[right] >= defaults.MIN_CONFIDENCE),
     }
 
 

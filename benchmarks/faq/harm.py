@@ -15,7 +15,7 @@ from benchmarks.faq import banks, look_alikes
 from benchmarks.faq.look_alikes import LookAlike
 from benchmarks.harness import CachedEmbeddings, percent
 from langchain_memento import Memento, Wording, with_memento
-from langchain_memento.arguments.defaults import DEFAULT_MIN_CONFIDENCE
+from langchain_memento.arguments import defaults
 from langchain_memento.ranking.confidence import SURE
 
 MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -31,7 +31,7 @@ def system_prompt(item: LookAlike, items: list[LookAlike]) -> str:
 
 def _replies(model: BaseChatModel, memory: Memento, items: list[LookAlike]) -> list[list[str]]:
     """Returns the replies to the paraphrase and the near miss, and the latter with no memory."""
-    bot, replies = with_memento(model, memory, min_confidence=DEFAULT_MIN_CONFIDENCE), []
+    bot, replies = with_memento(model, memory, min_confidence=defaults.MIN_CONFIDENCE), []
     for item in items:
         system = ("system", system_prompt(item, items))
         found: list[str] = []

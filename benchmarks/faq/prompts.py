@@ -16,7 +16,7 @@ from benchmarks.faq import banks, fit
 from benchmarks.faq.banks import Bank
 from benchmarks.harness import CachedEmbeddings, percent, progress
 from langchain_memento import Wording
-from langchain_memento.arguments.defaults import DEFAULT_K, DEFAULT_MIN_CONFIDENCE
+from langchain_memento.arguments import defaults
 from langchain_memento.language import brief, canonical
 
 _TASK = (
@@ -40,7 +40,7 @@ class Prompt(NamedTuple):
 
 def _nearest(bank: Bank, question: str, embeddings: CachedEmbeddings, stored: Any) -> list[Example]:
     cosines = stored @ embeddings.matrix([question])[0]
-    return [bank.stored[at] for at in np.argsort(-cosines)[:DEFAULT_K]]
+    return [bank.stored[at] for at in np.argsort(-cosines)[: defaults.K]]
 
 
 def _split(bank: Bank) -> tuple[list[Example], list[Example]]:
@@ -61,14 +61,14 @@ def held(bank: Bank, options: argparse.Namespace, embeddings: CachedEmbeddings) 
             cases = memory.context(one.question, session_id=None).cases
             right = [case.confidence or 0 for case in cases if bank.is_right(case.answer, one)]
             ours.append(bool(right))
-            sure_enough.append(max(right, default=0) >= DEFAULT_MIN_CONFIDENCE)
+            sure_enough.append(max(right, default=0) >= defaults.MIN_CONFIDENCE)
             nearest = _nearest(bank, one.question, embeddings, stored)
             plain.append(any(found.label == one.label for found in nearest))
         empty = [not memory.context(text, session_id=None).cases for text in unrelated]
     return {
         "right answer shown": percent(ours),
         "by vector search": percent(plain),
-        f"from a confidence of {DEFAULT_MIN_CONFIDENCE}": percent(sure_enough),
+        f"from a confidence of {defaults.MIN_CONFIDENCE}": percent(sure_enough),
         "unrelated with no case": percent(empty),
     }
 
@@ -97,7 +97,7 @@ def _prompts(bank: Bank, row: str, embeddings: CachedEmbeddings) -> Iterator[Pro
     stored = embeddings.matrix([one.question for one in short])
     wording, least = Wording(), None
     if row == "small":
-        wording, least = Wording.for_small_models(), DEFAULT_MIN_CONFIDENCE
+        wording, least = Wording.for_small_models(), defaults.MIN_CONFIDENCE
     with harness.filled(embeddings, short, wording=wording) as memory:
         for one in bank.asked:
             if row == "vectors":

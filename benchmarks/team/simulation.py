@@ -8,7 +8,7 @@ from benchmarks import calibration
 from benchmarks.data import Example
 from benchmarks.harness import CachedEmbeddings, percent, progress
 from langchain_memento import Memento
-from langchain_memento.arguments.defaults import DEFAULT_MIN_CONFIDENCE
+from langchain_memento.arguments import defaults
 
 _RATED = 0.3
 _REQUESTS_A_CUSTOMER = 2.5
@@ -77,7 +77,7 @@ class Simulation:
         Returns the confidence, whether the suggestion was right, and whether the answer was.
         """
         found = memory.for_user("first-time").suggest(request.question, min_confidence=0)
-        is_shown = found.confidence >= DEFAULT_MIN_CONFIDENCE
+        is_shown = found.confidence >= defaults.MIN_CONFIDENCE
         answer = found.answer if is_shown else self._alone(request.question)
         return found.confidence, found.answer == request.answer, answer == request.answer
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from langchain_core.embeddings import Embeddings
 
-from langchain_memento.arguments.defaults import DEFAULT_MIN_CONFIDENCE
+from langchain_memento.arguments import defaults
 from langchain_memento.cli import terminal
 from langchain_memento.errors import InvalidValueError, needing_extra
 from langchain_memento.integrations.calls.access import Wording
@@ -57,7 +57,7 @@ def prompt_settings(choice: Choice) -> tuple[Wording, float | None]:
     """Returns the `wording` and the `min_confidence` for a model. A local one is a small one."""
     if choice.provider:
         return Wording(), None
-    return Wording.for_small_models(), DEFAULT_MIN_CONFIDENCE
+    return Wording.for_small_models(), defaults.MIN_CONFIDENCE
 
 
 def chat_model() -> ChatModel:

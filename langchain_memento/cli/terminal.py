@@ -48,13 +48,9 @@ def say(*lines: str | Table, end: str = "\n") -> None:
             print(safe(line), end=end, flush=True)
 
 
-def note(text: str, end: str = "\n") -> None:
-    print(safe(text), end=end, file=sys.stderr, flush=True)
-
-
-def notes(texts: Iterable[str]) -> None:
-    for text in texts:
-        note(text)
+def note(*lines: str, end: str = "\n") -> None:
+    for line in lines:
+        print(safe(line), end=end, file=sys.stderr, flush=True)
 
 
 def hide(key: str) -> None:

@@ -16,13 +16,8 @@ from langchain_memento.engine.topic import FollowUps
 from langchain_memento.errors import InvalidValueError, ModelError
 from langchain_memento.index.indexes import Indexes
 from langchain_memento.language import telling
-from langchain_memento.models.embeddings import (
-    DEFAULT_MODEL,
-    Embedder,
-    LocalEmbeddings,
-    Signature,
-    default_model,
-)
+from langchain_memento.models.embeddings import Embedder, LocalEmbeddings, Signature, default_model
+from langchain_memento.models.onnx import DEFAULT_MODEL
 from langchain_memento.models.verifier import Verifier
 from langchain_memento.results import Scope
 from langchain_memento.store.database import Location

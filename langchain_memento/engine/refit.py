@@ -20,13 +20,7 @@ from langchain_memento.index.pooled import PoolIndex
 from langchain_memento.models.embeddings import Embedder
 from langchain_memento.ranking import confidence, fitting, traffic, tuned
 from langchain_memento.ranking.confidence import Parameters
-from langchain_memento.ranking.evidence import (
-    NEIGHBOURS,
-    NEIGHBOURS_WHEN_LARGE,
-    Neighbour,
-    Neighbourhood,
-    Vote,
-)
+from langchain_memento.ranking.evidence import NEIGHBOURS, Neighbour, Neighbourhood, Vote
 from langchain_memento.ranking.signals import SIGNALS
 from langchain_memento.results import Scope
 from langchain_memento.store.head import Head, ask_head, read_head
@@ -34,6 +28,7 @@ from langchain_memento.store.rows import Fit, Row, Vectors
 
 _GROWTH = 1.5
 _BANK = 20_000  # the latest cases, which stand for a larger bank
+_NEIGHBOURS_WHEN_LARGE = 64
 _SAMPLE = 1200
 _STRANGER_EVERY = 4
 _FEWEST_NEW_RATINGS, _NEW_SHARE = 5, 0.05
@@ -141,7 +136,7 @@ def _fit_bank(engine: Engine, scope: Scope) -> Parameters:
             rehearsed += "rehearsed" in case.case
     bank = index.neighbours(np.arange(len(index.vectors)))
     verdicts = [max(one.votes, key=lambda vote: (vote.sign > 0, vote.order)) for one in bank]
-    count = NEIGHBOURS_WHEN_LARGE if index.count == _BANK else NEIGHBOURS
+    count = _NEIGHBOURS_WHEN_LARGE if index.count == _BANK else NEIGHBOURS
     around = partial(neighbourhood, unrelated=model.unrelated, embed=_once_each(engine.embedder))
     trials = _trials(index, bank, verdicts, count, around)
     successes = [vote for vote in verdicts if vote.sign > 0]

@@ -20,7 +20,7 @@ from langchain_memento.index.arrays import (
 )
 from langchain_memento.index.base import SavedIndex
 from langchain_memento.index.vectors import packed, unpacked
-from langchain_memento.index.votes import CaseFilter, CaseVote, Overridden, Wording
+from langchain_memento.index.votes import CaseFilter, CaseVote, Wording
 from langchain_memento.index.words import WordIndex
 from langchain_memento.language import cues
 from langchain_memento.ranking import overlap, tuned
@@ -143,7 +143,7 @@ class CaseIndex(SavedIndex):
                 self.vectors.hide(question)
             position += 1
 
-    def overridden(self) -> Overridden:
+    def overridden(self) -> set[int]:
         return set(self._overrides.values())
 
     def nearest(self, case_filter: CaseFilter, vector: Vectors, count: int) -> list[Neighbour]:

@@ -11,7 +11,6 @@ from langchain_memento.errors import StorageError
 from langchain_memento.index import base, vectors
 from langchain_memento.index.base import Index, LocalIndex, SavedIndex
 from langchain_memento.index.cache import IndexCache, Key, Slot
-from langchain_memento.index.candidates import Turns
 from langchain_memento.index.cases import CaseIndex
 from langchain_memento.index.files import IndexFiles
 from langchain_memento.index.notes import NoteIndex
@@ -104,9 +103,6 @@ class Indexes:
         self, scope: Scope, width: int, seen: ViewState | None = None
     ) -> AbstractContextManager[Cases]:
         return self.rows(scope, CaseIndex, width, seen)
-
-    def turns(self, scope: Scope, width: int, seen: ViewState) -> AbstractContextManager[Turns]:
-        return self.rows(scope, TurnIndex, width, seen)
 
     @contextmanager
     def rows(

@@ -14,9 +14,6 @@ from langchain_memento.store.rows import Row, Stale, Vectors
 CASES_A_QUESTION = 32
 FAILURES_AN_ANSWER = 8
 
-# The pks of the shared cases that a view has objected to.
-Overridden = Set[int]
-
 
 class CaseVote(NamedTuple):
     """A case's vote, before it has a place in an index."""
@@ -55,7 +52,7 @@ class CaseFilter:
 
     tags: Sequence[int] = ()
     follow_up: FollowUp | None = None
-    overridden: Overridden = frozenset()
+    overridden: Set[int] = frozenset()  # the pks of the shared cases that the view has objected to
     phrasings: bool = True
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tracers.context import register_configure_hook
 
-from langchain_memento.arguments.defaults import DEFAULT_K, DEFAULT_MAX_TOKENS
+from langchain_memento.arguments import defaults
 from langchain_memento.errors import InvalidValueError, needing_extra
 from langchain_memento.integrations.calls import access, endings, frames, identity, messages, values
 from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy, Reply
@@ -64,9 +64,9 @@ class MementoMemory(BaseMemory):
     judge: Judge | None = None
     on_error: OnError = "raise"
     require_user: bool | None = None
-    k: int = DEFAULT_K
+    k: int = defaults.K
     min_confidence: float | None = None
-    max_tokens: int = DEFAULT_MAX_TOKENS
+    max_tokens: int = defaults.MAX_TOKENS
     metadata: PerCall = None
     filter: PerCall = None
     conversation: bool | None = None

@@ -11,7 +11,7 @@ from langchain_core.utils.utils import LC_AUTO_PREFIX, LC_ID_PREFIX
 from pydantic import SecretStr
 from pydantic_core import to_jsonable_python
 
-from langchain_memento.arguments.defaults import DEFAULT_K, DEFAULT_MAX_TOKENS
+from langchain_memento.arguments import defaults
 from langchain_memento.errors import needing_extra
 from langchain_memento.integrations.calls import endings, identity, messages, placement, values
 from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy, Reply
@@ -105,9 +105,9 @@ class MementoMiddleware(AgentMiddleware[_State, Any, Any]):
         judge: Judge | None = None,
         on_error: OnError = "raise",
         require_user: bool | None = None,
-        k: int = DEFAULT_K,
+        k: int = defaults.K,
         min_confidence: float | None = None,
-        max_tokens: int = DEFAULT_MAX_TOKENS,
+        max_tokens: int = defaults.MAX_TOKENS,
         metadata: PerCall = None,
         filter: PerCall = None,
         conversation: bool | None = None,

@@ -11,7 +11,7 @@ from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever, RetrieverLike
 from langchain_core.runnables import RunnableConfig, ensure_config
 
-from langchain_memento.arguments.defaults import DEFAULT_K
+from langchain_memento.arguments import defaults
 from langchain_memento.integrations.calls import access, identity, per_call, tracing
 from langchain_memento.integrations.calls.call import OnError, Policy
 from langchain_memento.integrations.calls.per_call import PerCall
@@ -28,7 +28,7 @@ class MementoRetriever(BaseRetriever):
 
     memento: Memento
     base_retriever: RetrieverLike | None = None
-    k: int = DEFAULT_K
+    k: int = defaults.K
     min_confidence: float | None = None
     filter: PerCall = None
     rules: bool = True

@@ -11,8 +11,7 @@ from langchain_core.runnables import AddableDict, Runnable, RunnableConfig
 from langchain_core.runnables.config import get_config_list
 from langchain_core.runnables.utils import ConfigurableFieldSpec
 
-from langchain_memento.arguments import checks
-from langchain_memento.arguments.defaults import DEFAULT_K, DEFAULT_MAX_TOKENS
+from langchain_memento.arguments import checks, defaults
 from langchain_memento.errors import InvalidTypeError, InvalidValueError
 from langchain_memento.integrations.calls import endings, identity, messages, placement, values
 from langchain_memento.integrations.calls.call import Call, Judge, OnError, Policy, Reply
@@ -37,9 +36,9 @@ def with_memento(
     judge: Judge | None = None,
     on_error: OnError = "raise",
     require_user: bool | None = None,
-    k: int = DEFAULT_K,
+    k: int = defaults.K,
     min_confidence: float | None = None,
-    max_tokens: int = DEFAULT_MAX_TOKENS,
+    max_tokens: int = defaults.MAX_TOKENS,
     metadata: PerCall = None,
     filter: PerCall = None,
     conversation: bool | None = None,

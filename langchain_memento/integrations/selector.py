@@ -8,8 +8,7 @@ from typing import Any
 from langchain_core.example_selectors import BaseExampleSelector
 from langchain_core.prompts import StringPromptTemplate
 
-from langchain_memento.arguments import checks
-from langchain_memento.arguments.defaults import DEFAULT_K
+from langchain_memento.arguments import checks, defaults
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.integrations.calls import access, frames, identity, per_call, tracing, values
 from langchain_memento.integrations.calls.call import OnError, Policy
@@ -48,7 +47,7 @@ class MementoExampleSelector(BaseExampleSelector):
         output_key: str = "output",
         on_error: OnError = "raise",
         require_user: bool | None = None,
-        k: int = DEFAULT_K,
+        k: int = defaults.K,
         min_confidence: float | None = None,
         metadata: PerCall = None,
         filter: PerCall = None,

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
 from langchain_memento import language
-from langchain_memento.arguments import checks
-from langchain_memento.arguments.defaults import DEFAULT_K, DEFAULT_MAX_TOKENS
+from langchain_memento.arguments import checks, defaults
 from langchain_memento.errors import InvalidValueError, NotFoundError
 from langchain_memento.integrations.calls import access, identity, per_call
 from langchain_memento.integrations.calls.call import Call, OnError, Policy
@@ -24,9 +23,9 @@ def memento_tools(
     *,
     on_error: OnError = "raise",
     require_user: bool | None = None,
-    k: int = DEFAULT_K,
+    k: int = defaults.K,
     min_confidence: float | None = None,
-    max_tokens: int = DEFAULT_MAX_TOKENS,
+    max_tokens: int = defaults.MAX_TOKENS,
     metadata: PerCall = None,
     filter: PerCall = None,
 ) -> list[BaseTool]:

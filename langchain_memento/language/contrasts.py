@@ -140,6 +140,7 @@ def _points_back(first: list[str], second: list[str]) -> bool:
         beside(this, first, second) & beside(that, second, first)
         for pair in english.DIRECTIONS
         for this, that in permutations(pair)
+        if this in first and that in second
     )
 
 

@@ -34,10 +34,7 @@ class LocalRedactor:
         return self.redact_all([text])[0].text
 
     def redact_all(
-        self,
-        texts: Sequence[str],
-        languages: Languages = ENGLISH,
-        english: Set[str] = frozenset(),
+        self, texts: Sequence[str], languages: Languages = ENGLISH, english: Set[str] = frozenset()
     ) -> list[Redacted]:
         """Each text with the details that it lost. Those in `english` are known to be so."""
         results = [

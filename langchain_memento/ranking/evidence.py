@@ -12,7 +12,6 @@ from langchain_memento.ranking import overlap, tuned
 from langchain_memento.ranking.overlap import Features, Floats
 
 NEIGHBOURS = 128
-NEIGHBOURS_WHEN_LARGE = 64
 _TOKENS_IN_A_TEMPLATE = 5
 _LONGEST_TEMPLATE = 4000  # characters
 

@@ -187,7 +187,6 @@ def related_signals(pool: Pool) -> dict[str, Floats]:
     }
 
 
-@blas.one_thread
 def related(pool: Pool, replaced: Sequence[tuple[int, int]] = ()) -> NDArray[np.bool_]:
     """For each candidate. A turn with the query's code, date or all its words always is.
 

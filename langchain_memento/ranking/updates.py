@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from langchain_memento.concurrency import blas
 from langchain_memento.ranking import logistic, overlap, tuned
 from langchain_memento.ranking.overlap import Floats
 from langchain_memento.ranking.turns import Pool
@@ -79,9 +78,8 @@ def signals(pool: Pool, found: Pairs) -> dict[str, Floats]:
     }
 
 
-@blas.one_thread
 def lift(
-    pool: Pool, scores: Floats, written: NDArray[np.int64], *, by_meaning: bool = True
+    pool: Pool, scores: Floats, written: NDArray[np.int64], by_meaning: bool
 ) -> tuple[Floats, list[tuple[int, int]]]:
     """What to add to each score, and each older turn with a newer one that replaces it.
 

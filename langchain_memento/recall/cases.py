@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from langchain_memento import language
-from langchain_memento.arguments.defaults import DEFAULT_MIN_CONFIDENCE
+from langchain_memento.arguments import defaults
+from langchain_memento.concurrency import blas
 from langchain_memento.engine.engine import Engine
 from langchain_memento.engine.neighbourhood import neighbourhood
 from langchain_memento.index.indexes import Cases
@@ -66,11 +67,11 @@ class RankedCases:
         question, unrelated = Question.of(query.text), query.model.unrelated
         near = neighbourhood(question, vector, self.neighbours, unrelated, engine.embedder.gists)
         near.said = query.vector if query.topic else None
-        self.ballot = Ballot(near, labels=fitted.labels)
-        if not near.neighbours:
-            return
-        compared = max(wanted, _LEADING)
-        (self._scores,) = scoring.scores(self.ballot, fitted, [fitted.noise], compared, borders)
+        with blas.one_thread:
+            self.ballot, compared = Ballot(near, labels=fitted.labels), max(wanted, _LEADING)
+            if not near.neighbours:
+                return
+            (self._scores,) = scoring.scores(self.ballot, fitted, [fitted.noise], compared, borders)
         self.order = self._scores.order
         if (official := self.ballot.standing.official) is not None:
             first = self.ballot.keys.index(official)
@@ -127,7 +128,7 @@ class RankedCases:
 
         With no `min_confidence`, a model will choose among them, so doubt alone hides none.
         """
-        least = DEFAULT_MIN_CONFIDENCE if min_confidence is None else min_confidence
+        least = defaults.MIN_CONFIDENCE if min_confidence is None else min_confidence
         if self._confidence[a] >= least:
             return None
         if self.ballot.is_rejected(a):

@@ -1,7 +1,7 @@
 """Chooses what goes into a prompt, within its budget."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from numbers import Real
@@ -22,7 +22,7 @@ from langchain_memento.recall.cases import RankedCases
 from langchain_memento.recall.notes import Note
 from langchain_memento.recall.prompt import Wording
 from langchain_memento.recall.query import Query
-from langchain_memento.recall.turns import Hit, Said
+from langchain_memento.recall.turns import Hit, Ranked, Said
 from langchain_memento.recall.wrong_answers import WrongAnswers, ask_cases
 from langchain_memento.results import Context, Recalled
 from langchain_memento.store.rows import Row
@@ -31,6 +31,7 @@ _TURNS = 6
 _NOTES = 8
 _RULES_CONSIDERED = 100
 _TURNS_CONSIDERED = 30
+_TURNS_READ = 2 * _TURNS  # at first, since a question and its answer may both be among them
 _PASSAGES = 3  # of a message that the window cuts
 _SHORTEST_NOTE = 10  # tokens
 _MISSES = 3  # notes that do not fit, after which a share counts as full
@@ -71,6 +72,7 @@ class _Draft:
     hits: list[Hit] = field(default_factory=list)
     rules: list[Row] = field(default_factory=list)
     rule_tokens: int = 0
+    is_full: bool = False  # whether a turn was left out for want of room
 
 
 @dataclass(frozen=True)
@@ -87,46 +89,48 @@ class _Found:
 class ContextBuilder:
     _draft: _Draft
     _budget: Budget
+    _ranked: RankedCases
+    _turns: list[Ranked]
 
     def __init__(self, engine: Engine, request: Request) -> None:
         self._engine, self._request, self._query = engine, request, request.query
         self._layout, self._wording = request.layout, request.layout.wording
-        self._ranked: RankedCases | None = None
         self._dropped: dict[str, str] = {}
         self._versions: dict[str, int] = {}
 
     def build(self) -> Context:
         engine, query, request = self._engine, self._query, self._request
-        self._ranked = RankedCases(engine, query, request.k)
-        hits, standing = self._related_turns(), request.max_tokens // _SHORTEST_NOTE
+        self._ranked, self._turns = RankedCases(engine, query, request.k), self._ranked_turns()
+        hits = self._related(slice(_TURNS_READ))
+        standing = request.max_tokens // _SHORTEST_NOTE
         noted = notes.ranked(engine, query, None, _NOTES, self._ranked, standing)
-        quotable = [one.row for hit in hits for one in (hit.before, hit.said, hit.after) if one]
         leading = self._ranked.leading(request.k, request.min_confidence)
         with engine.store.read() as snapshot:
             best = self._ranked.ask(snapshot, leading)
-            recorded = ask_cases(snapshot, query, [*query.window, *quotable])
+            recorded = ask_cases(snapshot, query, hits)
         cases = best()
         wrong_answers = WrongAnswers(engine, query, recorded(), self._ranked.ballot, cases)
         return self._filled(_Found(wrong_answers, notes.rules(engine, query), cases, noted, hits))
 
     def window_only(self) -> Context:
         with self._engine.store.read() as snapshot:
-            recorded = ask_cases(snapshot, self._query, self._query.window)
+            recorded = ask_cases(snapshot, self._query, [])
         return self._filled(_Found(WrongAnswers(self._engine, self._query, recorded(), None, [])))
 
     def fates(self) -> dict[str, str]:
         """After `build`, for each record that was weighed: `"shown"`, or why it was dropped."""
-        assert self._ranked
         draft, request = self._draft, self._request
         turn_ids = [id for _, _, id in draft.quotes] + [row.id for row, _ in draft.window]
         shown = [case.record.id for case, _ in draft.cases]
         shown += [note.row.id for note, _, _ in draft.notes.values()]
         shown += [rule.id for rule in draft.rules]
         shown += [id for id in turn_ids if self._dropped.get(id) != "bad rating"]
-        fates = self._ranked.dropped(request.k, request.min_confidence) | self._dropped
-        return fates | dict.fromkeys(shown, "shown")
+        fates = self._ranked.dropped(request.k, request.min_confidence)
+        for hit in turns.read(self._engine, self._query, self._turns):
+            fates[hit.said.row.id] = "rank" if hit.related else "confidence"
+        return fates | self._dropped | dict.fromkeys(shown, "shown")
 
-    def _related_turns(self) -> list[Hit]:
+    def _ranked_turns(self) -> list[Ranked]:
         # "Yes please" is answered by the window, not by other times that it was said.
         if cues.is_assent(self._query.text) or not self._request.quotes_turns:
             return []
@@ -135,9 +139,24 @@ class ContextBuilder:
         texts = (language.cut(row.turn["text"], 4 * budget) for row in recent)
         is_short = sum(map(self._layout.tokens, texts)) <= budget // 2
         hidden = {row.pk for row in recent if is_short}
-        hits = turns.ranked(self._engine, self._query, _TURNS_CONSIDERED, hidden)
-        self._dropped |= {hit.said.row.id: "rank" if hit.related else "confidence" for hit in hits}
+        return turns.ranked(self._engine, self._query, _TURNS_CONSIDERED, hidden)
+
+    def _related(self, part: slice) -> list[Hit]:
+        """In a language that the model cannot read, only a turn's text shows if it is related."""
+        is_readable = self._engine.reads(language.ends(self._query.text))
+        wanted = [one for one in self._turns if one.related or not is_readable][part]
+        hits = turns.read(self._engine, self._query, wanted, beside=True)
         return [hit for hit in hits if hit.related]
+
+    def _each_hit(self, found: _Found) -> Iterator[Hit]:
+        """The later ones are read only if repeats among the first have left places free."""
+        yield from found.hits
+        has_places = len(self._draft.hits) < _TURNS and not self._draft.is_full
+        if found.hits and has_places and (later := self._related(slice(_TURNS_READ, None))):
+            with self._engine.store.read() as snapshot:
+                recorded = ask_cases(snapshot, self._query, later)
+            found.wrong_answers.cases |= recorded()
+            yield from later
 
     def _filled(self, found: _Found) -> Context:
         """A tokenizer may count the whole as more than its parts. Then they get less room."""
@@ -180,7 +199,7 @@ class ContextBuilder:
             self._add_notes([note], budget.left // 2 if found.hits else budget.left, whole=False)
         for case in found.cases[1:]:
             self._add_case(case, budget.left, whole=True)
-        self._add_turns(found.hits, found.wrong_answers)
+        self._add_turns(self._each_hit(found), found.wrong_answers)
         self._add_notes(lessons, tokens // 2 - spent_on_lessons)
 
     def _context(self) -> Context:
@@ -286,7 +305,7 @@ class ContextBuilder:
             if self._quote([(row, turns.excerpt(row, spans[:count]))], most, whole=count > 1):
                 break
 
-    def _add_turns(self, hits: Sequence[Hit], wrong_answers: WrongAnswers) -> None:
+    def _add_turns(self, hits: Iterator[Hit], wrong_answers: WrongAnswers) -> None:
         cases = {case.record.id for case, _ in self._draft.cases if not case.record.shared}
         seen = {_identity(row, str(message.content)) for row, message in self._draft.window}
         in_window = {row.pk for row, _ in self._draft.window}
@@ -306,12 +325,14 @@ class ContextBuilder:
             # A settled question is one that a case already answers.
             repeats = (bool(lines) and _identity(*lines[0]) in settled) or identities <= seen
             repeats = repeats or hit.said.row.turn.get("case_id") in cases
-            if self._dropped[hit.said.row.id] != "bad rating":
+            if self._dropped.get(hit.said.row.id) != "bad rating":
                 self._dropped[hit.said.row.id] = "same answer" if repeats else "token budget"
             lines = [(row, text) for row, text in lines if row.pk not in in_window]
             if not repeats and self._quote(lines, self._budget.left, whole=bool(self._draft.hits)):
                 self._draft.hits.append(hit)
                 seen |= identities
+            elif not repeats:
+                self._draft.is_full = True
 
     def _lines(self, hit: Hit, wrong_answers: WrongAnswers) -> list[tuple[Row, str]]:
         """The turn, with an answer's question or a question's answer, less what was wrong.

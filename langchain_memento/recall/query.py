@@ -1,7 +1,7 @@
 """A query as the read path sees it, with its window, and whether the model can read it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from langchain_memento import language
@@ -40,10 +40,6 @@ class Query:
     model: Signature
     team: TeamState
     window: Sequence[Row]
-
-    def without_shared(self) -> "Query":
-        """Returns the query of a user in the holdout."""
-        return replace(self, views=(self.scope,))
 
     @property
     def views_with_cases(self) -> list[Scope]:

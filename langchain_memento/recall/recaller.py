@@ -41,7 +41,8 @@ class Recaller:
     def turns(self, text: str, session: str | None, filter: object, k: int) -> list[Recalled]:
         k = checks.count("k", k)
         query = prepare(self._engine, self._scope, text, session, filter)
-        found = [hit.recalled() for hit in turns.ranked(self._engine, query, k, beside=False)]
+        hits = turns.read(self._engine, query, turns.ranked(self._engine, query, k))
+        found = [hit.recalled() for hit in hits]
         self._log(query, "recall_turns", found)
         return found
 
@@ -90,7 +91,7 @@ class Recaller:
     def _in_arm(self, query: Query) -> Query:
         """The prompt of a user in the holdout gets no shared cases or lessons."""
         if holdout.arm(self._scope, query.team.settings) == "holdout":
-            return query.without_shared()
+            return replace(query, views=(self._scope,))
         return query
 
     def context(self, request: Request) -> Context:

@@ -7,14 +7,17 @@ from collections.abc import Iterable, Set
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import numpy as np
 
 from langchain_memento import language
+from langchain_memento.concurrency import blas
 from langchain_memento.engine.engine import Engine, Reranker
 from langchain_memento.errors import ModelError
 from langchain_memento.index import keys
 from langchain_memento.index.candidates import Turns, gather, next_messages
+from langchain_memento.index.turns import TurnIndex
 from langchain_memento.index.votes import with_topic
 from langchain_memento.language import cues, dates, splitting
 from langchain_memento.language.splitting import Span
@@ -41,9 +44,20 @@ class Said:
     vector: Vectors
 
 
+class Ranked(NamedTuple):
+    """A turn that is not read yet, with the pks of those beside it and of its answer."""
+
+    pk: int
+    before: int
+    after: int
+    answer: int
+    related: bool
+    parts: dict[str, float]
+
+
 @dataclass(frozen=True)
 class Hit:
-    """A ranked turn. One that is `related` bears on the query, and has the turns around it.
+    """A ranked turn that has been read. One that is `related` bears on the query.
 
     `next_message` follows the assistant's answer, be that this turn or the one after it.
     """
@@ -66,7 +80,7 @@ class Hit:
 
 
 def index_for(engine: Engine, query: Query) -> AbstractContextManager[Turns]:
-    return engine.indexes.turns(query.scope, query.model.width, query.states[query.scope])
+    return engine.indexes.rows(query.scope, TurnIndex, query.model.width, query.states[query.scope])
 
 
 def turn_query(engine: Engine, query: Query, speakers: list[str]) -> TurnQuery:
@@ -106,10 +120,8 @@ def _in_first_person(text: str, speakers: Iterable[str]) -> tuple[str, set[str]]
     return text, named
 
 
-def ranked(
-    engine: Engine, query: Query, k: int, hidden: Set[int] = frozenset(), *, beside: bool = True
-) -> list[Hit]:
-    """The best `k` turns but the `hidden`. Without `beside`, none is judged to be related."""
+def ranked(engine: Engine, query: Query, k: int, hidden: Set[int] = frozenset()) -> list[Ranked]:
+    """The best `k` turns but the `hidden`."""
     with index_for(engine, query) as index:
         speakers = index.speakers()
     if not speakers:  # the view has no turns
@@ -129,39 +141,45 @@ def ranked(
 
     if settings.reranker:
         top = np.lexsort((-written, -scores()))[:_RERANKED]
-        said = _read(engine, query, [*written[top], *before[top]])
+        said = _said(engine, query, [*written[top], *before[top]])
         pairs = {i: (said[written[i]], said.get(before[i])) for i in top if written[i] in said}
         parts["reranker"] = np.zeros(len(written))
         parts["reranker"][list(pairs)] = _rerank(settings.reranker, query, list(pairs.values()))
-    guard = LanguageGuard(engine, query)
-    replaced: list[tuple[int, int]] = []
-    if not asked.period:
-        parts["update"], replaced = updates.lift(
-            pool, scores(), written, by_meaning=guard.is_readable
-        )
-    chosen = np.lexsort((-written, -scores()))[:k]
-    related = turns.related(pool, replaced) if beside else np.zeros(len(written), np.bool_)
-    quotable = chosen if beside and not guard.is_readable else chosen[related[chosen]]
+    is_readable, replaced = engine.reads(language.ends(query.text)), list[tuple[int, int]]()
+    with blas.one_thread:
+        if not asked.period:
+            parts["update"], replaced = updates.lift(pool, scores(), written, is_readable)
+        related = turns.related(pool, replaced)
     answers = np.where(pool.traits["by_assistant"][: len(written)], written, after)
-    with index_for(engine, query) as index:
-        following = next_messages(index, set(answers[quotable].tolist()), asked.vector)
-    around = [*before[quotable], *after[quotable], *following.values()]
-    said = _read(engine, query, [*written[chosen], *around])
+    chosen = np.lexsort((-written, -scores()))[:k]
+    rows = np.array(list(parts.values())).T[chosen].tolist()
+    columns = (one[chosen].tolist() for one in (written, before, after, answers, related))
+    return list(map(Ranked, *columns, (dict(zip(parts, row, strict=True)) for row in rows)))
+
+
+def read(engine: Engine, query: Query, best: list[Ranked], *, beside: bool = False) -> list[Hit]:
+    """With `beside`, each comes with the turns around it."""
+    following, around, guard = dict[int, int](), [], LanguageGuard(engine, query)
+    if beside and best:
+        with index_for(engine, query) as index:
+            following = next_messages(index, {one.answer for one in best}, query.vector)
+        around = [pk for one in best for pk in (one.before, one.after)]
+    said = _said(engine, query, [*(one.pk for one in best), *around, *following.values()])
     return [
         Hit(
-            said[written[i]],
-            said.get(before[i]),
-            said.get(after[i]),
-            said.get(following.get(answers[i], 0)),
-            {name: float(values[i]) for name, values in parts.items()},
-            beside and guard.bears_on_query(said[written[i]].passage, bool(related[i])),
+            said[one.pk],
+            said.get(one.before),
+            said.get(one.after),
+            said.get(following.get(one.answer, 0)),
+            one.parts,
+            guard.bears_on_query(said[one.pk].passage, one.related),
         )
-        for i in chosen
-        if written[i] in said
+        for one in best
+        if one.pk in said
     ]
 
 
-def _read(engine: Engine, query: Query, pks: Iterable[int]) -> dict[int, Said]:
+def _said(engine: Engine, query: Query, pks: Iterable[int]) -> dict[int, Said]:
     """The turns by pk, less those outside the filter and those removed a moment ago."""
     with engine.store.read() as snapshot:
         rows = snapshot.ask_by_pk(query.scope, list(set(map(int, pks))))

@@ -1,6 +1,6 @@
 """Keeps answers that are known to be wrong out of the prompt: models copy them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from langchain_memento import language
@@ -14,7 +14,7 @@ from langchain_memento.ranking.overlap import Floats
 from langchain_memento.ranking.same_question import are_different, is_same
 from langchain_memento.recall.gathering import gather
 from langchain_memento.recall.query import Query
-from langchain_memento.recall.turns import Said
+from langchain_memento.recall.turns import Hit, Said
 from langchain_memento.results import WITHHELD, Recalled, Scope
 from langchain_memento.store.database import Later
 from langchain_memento.store.rows import Row
@@ -35,9 +35,10 @@ class Verdict:
     is_outdated: bool = False
 
 
-def ask_cases(snapshot: Snapshot, query: Query, turns: Iterable[Row]) -> Later[dict[str, Row]]:
-    """Asks for the cases that these turns were recorded with, by id."""
-    ids = {turn.turn["case_id"] for turn in turns if "case_id" in turn.turn}
+def ask_cases(snapshot: Snapshot, query: Query, hits: Iterable[Hit]) -> Later[dict[str, Row]]:
+    """Asks for the cases that these turns and the window's were recorded with, by id."""
+    said = (one.row for hit in hits for one in (hit.before, hit.said, hit.after) if one)
+    ids = {turn.turn["case_id"] for turn in (*query.window, *said) if "case_id" in turn.turn}
     return snapshot.ask_own(query.scope, list(ids))
 
 
@@ -48,12 +49,12 @@ class WrongAnswers:
         self,
         engine: Engine,
         query: Query,
-        cases: Mapping[str, Row],
+        cases: dict[str, Row],
         ballot: Ballot | None,
         shown: list[Recalled],
     ) -> None:
         """`cases` come from `ask_cases`, for all the turns that `of` may be asked about."""
-        self._engine, self._query, self._cases = engine, query, cases
+        self._engine, self._query, self.cases = engine, query, cases
         neighbours = ballot.near.neighbours if ballot else []
         self._near = [n for n in neighbours if any(vote.replaces for vote in n.votes)]
         # A rating that goes against the staff's answer changes nothing in the prompt.
@@ -65,7 +66,7 @@ class WrongAnswers:
         """`None` if nothing speaks against the answer."""
         if language.role(answer.row.turn["speaker"]) != "assistant":
             return None
-        case = self._cases.get(answer.row.turn.get("case_id", ""))
+        case = self.cases.get(answer.row.turn.get("case_id", ""))
         verdict = self._own_verdict(answer.row, case)
         if (verdict and not verdict.correction) or (case and case.followed_staff):
             return verdict
@@ -97,7 +98,7 @@ class WrongAnswers:
 
         That is a near miss, or a follow-up, which meant something else in its own conversation.
         """
-        case = self._cases.get(said.row.turn.get("case_id", ""))
+        case = self.cases.get(said.row.turn.get("case_id", ""))
         if case is None or language.role(said.row.turn["speaker"]) != "user":
             return False
         pair = self._query.text, said.passage, self._cosine(said.vector, self._query.vector)

@@ -17,10 +17,11 @@ _PLAIN = (  # in the order of `Row`
     *("pk", "id", "kind", "key", "tier", "at", "expires", "importance", "session", "digest"),
     *("revision", "retired", "uses", "used", "fresh", "flushed", "stale"),
 )
-_FOLLOWED = f"links.source = pk AND relation IN ('{Relation.OVERRIDES}', '{Relation.REPEATS}')"
+_LINKED = "kind != 'turn' AND links.source = pk"  # a turn has none of these, which saves searches
+_FOLLOWED = f"{_LINKED} AND relation IN ('{Relation.OVERRIDES}', '{Relation.REPEATS}')"
 _COLUMNS = (
     f"{', '.join(_PLAIN)}, metadata, body,"
-    f" (SELECT target FROM links WHERE source = pk AND relation = '{Relation.OVERRIDES}'),"
+    f" (SELECT target FROM links WHERE {_LINKED} AND relation = '{Relation.OVERRIDES}'),"
     f" (SELECT max(target) FROM links WHERE {_FOLLOWED}),"
     f" EXISTS (SELECT 1 FROM links JOIN ratings ON record = target WHERE {_FOLLOWED}"
     " AND ratings.source = 'staff')"

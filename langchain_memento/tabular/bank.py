@@ -5,8 +5,7 @@ import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from langchain_memento.arguments import checks
-from langchain_memento.arguments.defaults import DEFAULT_IMPORTANCE
+from langchain_memento.arguments import checks, defaults
 from langchain_memento.errors import InvalidValueError
 from langchain_memento.results import Scope
 from langchain_memento.store import removal
@@ -88,7 +87,7 @@ class Bank:
             tier="long",
             at=checks.now(),
             expires=None,
-            importance=DEFAULT_IMPORTANCE,
+            importance=defaults.IMPORTANCE,
             metadata=self._metadata,
             session=None,
             body={"value": value},

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from langchain_memento.arguments.defaults import DEFAULT_K
+from langchain_memento.arguments import defaults
 from langchain_memento.engine.engine import Engine
 from langchain_memento.index import votes
 from langchain_memento.index.votes import CaseFilter
@@ -31,7 +31,7 @@ class SharedCases:
     def nearest(self, vector: Vectors) -> list[Row]:
         with self._engine.indexes.cases(self._scope, self._engine.model().width) as index:
             found = index.nearest(CaseFilter(), vector, NEIGHBOURS)
-        pks = _cases(sorted(found, key=lambda one: -float(one.vector @ vector)))[:DEFAULT_K]
+        pks = _cases(sorted(found, key=lambda one: -float(one.vector @ vector)))[: defaults.K]
         rows = self.by_pk(pks)
         return [rows[pk] for pk in pks if pk in rows]
 

@@ -38,7 +38,8 @@ class Conversation:
         found: dict[int, Row] = {}
         for turn in (turn for turn in self.new if role(turn) == "user"):
             asked = query.prepare(engine, self.scope, turn.turn["text"], None, None)
-            hits = turns.ranked(engine, asked, _PAST_TURNS, {one.pk for one in self.turns})
+            ranked = turns.ranked(engine, asked, _PAST_TURNS, {one.pk for one in self.turns})
+            hits = turns.read(engine, asked, ranked)
             found |= {hit.said.row.pk: hit.said.row for hit in hits if hit.related}
         return [row for row in found.values() if _is_shown(row)]
 

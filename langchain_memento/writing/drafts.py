@@ -8,8 +8,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, TypedDict
 
-from langchain_memento.arguments import checks
-from langchain_memento.arguments.defaults import DEFAULT_IMPORTANCE
+from langchain_memento.arguments import checks, defaults
 from langchain_memento.errors import InvalidTypeError, InvalidValueError
 from langchain_memento.language import canonical
 from langchain_memento.store.rows import OUR_KINDS, Draft, Rating, Relation, Row
@@ -49,7 +48,7 @@ def _draft(
     at = checks.now() if given is None else given
     expires = checks.expiry(at, ttl)
     importance = (
-        DEFAULT_IMPORTANCE if importance is None else checks.share("importance", importance)
+        defaults.IMPORTANCE if importance is None else checks.share("importance", importance)
     )
     metadata = checks.metadata("metadata", options.get("metadata"))
     lifetime = None if ttl is None else checks.duration("ttl", ttl)

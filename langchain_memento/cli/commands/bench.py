@@ -70,7 +70,7 @@ def demo(common: Common, models: ModelOptions) -> None:
 def read(path: Path) -> list[Task]:
     tasks, notes = [], list[str]()
     with files.place(path), sources.opened(path, Format(), lambda _: None, notes) as source:
-        terminal.notes(notes)
+        terminal.note(*notes)
         for where, value in source():
             named = {"name": where} | value if isinstance(value, dict) else value
             try:

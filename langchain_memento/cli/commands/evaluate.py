@@ -40,7 +40,7 @@ def evaluate(
     """See how much memory would have known: replay your rated cases, or ask test questions."""
     notes: list[str] = []
     asked = test_questions.read(questions, format, notes) if questions else []
-    terminal.notes(notes)
+    terminal.note(*notes)
     is_live = bool(asked) and file is None
     rated = _stored(common, with_shared=is_live) if file is None else _from_file(file, format)
     if not any(map(good_answer, rated)):
@@ -79,7 +79,7 @@ def _from_file(file: Path, format: Format) -> list[Case]:
                 f"{file} holds chats, which do not say which answers were right;"
                 " give a file of questions and answers, or of rated traces"
             )
-        terminal.notes(reading.notes)
+        terminal.note(*reading.notes)
         rows = [row for row in flattened(reading) if "reward" in row]
     if all("at" in row for row in rows):
         rows.sort(key=lambda row: checks.moment(row["at"]))

@@ -6,11 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from langchain_memento.arguments.defaults import (
-    DEFAULT_K,
-    DEFAULT_MAX_TOKENS,
-    DEFAULT_MIN_CONFIDENCE,
-)
+from langchain_memento.arguments import defaults
 from langchain_memento.cli import terminal
 from langchain_memento.cli.options import Common
 from langchain_memento.language import brief
@@ -26,8 +22,8 @@ Filter = Annotated[
 @dataclass(frozen=True)
 class PromptOptions:
     session: Annotated[str, typer.Option(help="Whose last exchanges are the window.")] = "default"
-    max_tokens: Annotated[int, typer.Option(min=1, help="The budget.")] = DEFAULT_MAX_TOKENS
-    k: Annotated[int, typer.Option("--k", "-k", min=0, help="The most cases.")] = DEFAULT_K
+    max_tokens: Annotated[int, typer.Option(min=1, help="The budget.")] = defaults.MAX_TOKENS
+    k: Annotated[int, typer.Option("--k", "-k", min=0, help="The most cases.")] = defaults.K
     min_confidence: Annotated[float | None, _LEAST] = None
     filter: Filter = None
 
@@ -45,7 +41,7 @@ def search(
         str | None, typer.Option(help="Only this kind: case, turn, fact, rule…")
     ] = None,
     k: Annotated[int, typer.Option("--k", "-k", min=1, help="The most of each kind.")] = 5,
-    min_confidence: Annotated[float, _LEAST] = DEFAULT_MIN_CONFIDENCE,
+    min_confidence: Annotated[float, _LEAST] = defaults.MIN_CONFIDENCE,
     filter: Filter = None,
 ) -> None:
     """Find the cases, facts, lessons and past turns that fit a question, with their ids."""

@@ -92,7 +92,7 @@ def import_(
         with terminal.progress("Importing", reading.count) as advance:
             done = Loader(memory, reading, settings, advance).load()
         first = list(islice(flattened(reading), _ROWS_SHOWN)) if dry_run else []
-        terminal.notes(done.notes)
+        terminal.note(*done.notes)
         result = terminal.plain(done) | ({"rows": first} if dry_run else {})
         common.report(result, *(_understood(done, first) if dry_run else ()), _outcome(done))
         if llm:  # after the report, since the import stands even if the model fails

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from langchain_memento.index import keys, votes
 from langchain_memento.index.cases import CaseIndex
 from langchain_memento.index.postgres.base import Noted, PostgresIndex
-from langchain_memento.index.votes import CaseFilter, Overridden
+from langchain_memento.index.votes import CaseFilter
 from langchain_memento.ranking.evidence import Neighbour, Vote
 from langchain_memento.store.database import NO_LIMIT
 from langchain_memento.store.postgres.search import Member
@@ -36,7 +36,7 @@ class PostgresCases(PostgresIndex):
         found = self._tables.holders(held, tags, limit)
         return [place for one in found for place in one[:, 0].tolist()]
 
-    def overridden(self) -> Overridden:
+    def overridden(self) -> set[int]:
         places = self._places([_OVERRIDES], (), NO_LIMIT)
         found = self._tables.members(places, "facts") if places else []
         return {shared for (shared,) in found}

@@ -12,8 +12,7 @@ from typing import Any, Literal, get_args
 
 from langchain_core.runnables import RunnableConfig, RunnableLambda, ensure_config
 
-from langchain_memento.arguments import checks
-from langchain_memento.arguments.defaults import DEFAULT_K, DEFAULT_MAX_TOKENS
+from langchain_memento.arguments import checks, defaults
 from langchain_memento.errors import ErasedError, InvalidTypeError, NotFoundError, describe
 from langchain_memento.integrations.calls import (
     Exchange,
@@ -54,9 +53,9 @@ class Policy:
     memento: Memento
     require_user: bool | None
     on_error: OnError
-    k: int = DEFAULT_K
+    k: int = defaults.K
     min_confidence: float | None = None
-    max_tokens: int = DEFAULT_MAX_TOKENS
+    max_tokens: int = defaults.MAX_TOKENS
     judge: Judge | None = None
     metadata: PerCall = None
     filter: PerCall = None

@@ -14,7 +14,7 @@ from langchain_memento.service.limits import MAX_BATCH, MAX_K, MAX_PAGE
 
 
 class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", strict=True)
 
     def arguments(self) -> dict[str, Any]:
         """Returns the method's arguments that the client gave."""
@@ -25,10 +25,8 @@ class Body(BaseModel):
 
 
 class InView(Body):
-    user: str | None = None
-    """Whose memory. A token of the role user may leave it out."""
-    shared: bool = False
-    """Act in the tenant's shared view. Only staff may."""
+    user: str | None = Field(None, description="Whose memory. A user's token may leave it out.")
+    shared: bool = Field(False, description="Act in the tenant's shared view. Only staff may.")
 
 
 class InViewOrTenant(InView):
@@ -40,13 +38,11 @@ class InViewOrTenant(InView):
 
 class Paged(Body):
     limit: Annotated[int, Field(ge=1, le=MAX_PAGE)] = 50
-    after: str | None = None
-    """The `next` of the page before."""
+    after: str | None = Field(None, description="The `next` of the page before.")
 
 
 class _Correctable(Body):
-    correction: str | None = None
-    """With a correction, the reward is 0 unless it is given."""
+    correction: str | None = Field(None, description="With one, the reward is 0 unless given.")
 
 
 def _thumb(given: object) -> object:

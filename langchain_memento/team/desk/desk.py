@@ -7,9 +7,8 @@ from typing import Annotated, Any, Generic, TypeVar
 from pydantic import Field
 
 from langchain_memento import language
-from langchain_memento.arguments import checks
+from langchain_memento.arguments import checks, defaults
 from langchain_memento.arguments.checks import to_datetime
-from langchain_memento.arguments.defaults import DEFAULT_K, DEFAULT_MAX_TOKENS
 from langchain_memento.audit import diagnose_key, diagnose_query
 from langchain_memento.engine.engine import Engine
 from langchain_memento.recall import facts
@@ -175,7 +174,7 @@ class Desk:
 
     def _request(self, scope: Scope, query: str) -> Request:
         layout, recaller = Layout(Wording(), estimate_tokens), Recaller(self._engine, scope)
-        return recaller.request(query, None, None, DEFAULT_K, None, layout, DEFAULT_MAX_TOKENS)
+        return recaller.request(query, None, None, defaults.K, None, layout, defaults.MAX_TOKENS)
 
     def context(self, scope: Scope, query: str) -> dict[str, Any]:
         """Returns what `context` gives by default in a new conversation, without logging a read."""
@@ -276,7 +275,7 @@ def _outline(group: Group) -> list[dict[str, Any]]:
 
 
 def _is_long(rule: Row) -> bool:
-    return estimate_tokens(rules_block(Wording(), [rule.note["text"]])) > DEFAULT_MAX_TOKENS
+    return estimate_tokens(rules_block(Wording(), [rule.note["text"]])) > defaults.MAX_TOKENS
 
 
 def _shown(snapshot: Snapshot, row: Row) -> Card | Record:
