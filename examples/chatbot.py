@@ -26,8 +26,8 @@ def local_model(name: str = LOCAL_MODEL, max_tokens: int = 100) -> BaseChatModel
     from langchain_huggingface import ChatHuggingFace, HuggingFacePipeline
     from transformers import logging, pipeline
 
-    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
     generate = pipeline(
         "text-generation",
         name,

@@ -1,3 +1,4 @@
+import functools
 import gc
 import os
 import subprocess
@@ -9,13 +10,16 @@ from pathlib import Path
 import pytest
 
 from examples.chatbot import local_model
-from langchain_memento import Memento
+from langchain_memento import LocalEmbeddings, Memento
 from langchain_memento.arguments.location import is_postgres
+from langchain_memento.engine import refit
 from langchain_memento.index.postgres.base import PostgresIndex
+from langchain_memento.models.recent import Recent
 from langchain_memento.store import store
 from tests import postgres
-from tests.doubles import ScriptedModel, ToyEmbeddings
+from tests.doubles import ScriptedModel
 from tests.openai_server import serve
+from tests.toy import ToyEmbeddings
 
 
 def pytest_generate_tests(metafunc):
@@ -27,10 +31,15 @@ def pytest_generate_tests(metafunc):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Files with slow tests go first, so that neither worker is left with one at the end."""
+    """A worker takes a file at a time, and those with slow tests first, so that none ends late.
+
+    One worker takes all the tests of the chat model, and is the only one to load it.
+    """
     for item in items:
         if not {"real_model", "tab"}.isdisjoint(item.fixturenames):
             item.add_marker("slow")
+        group = "chat" if "real_model" in item.fixturenames else item.module.__name__
+        item.add_marker(pytest.mark.xdist_group(group))
     slow_files = {item.path for item in items if item.get_closest_marker("slow")}
     items.sort(key=lambda item: item.path not in slow_files)
 
@@ -99,11 +108,36 @@ def memory(path, toy):
         yield opened
 
 
+@pytest.fixture(scope="session")
+def embedded():
+    """For each real model's name, the vectors that it has made so far."""
+    embed = LocalEmbeddings.embed_documents
+    return functools.cache(lambda name: Recent(functools.partial(embed, LocalEmbeddings(name))))
+
+
+@pytest.fixture(autouse=True)
+def embed_each_text_once(request, embedded, monkeypatch):
+    """Tests share many texts, such as those by which each new memory measures its model."""
+
+    def embed_documents(self, texts):
+        vectors = embedded(self.model_name).results(texts)
+        return [vectors[text] for text in texts]
+
+    if not request.node.get_closest_marker("loads_models"):
+        monkeypatch.setattr(LocalEmbeddings, "embed_documents", embed_documents)
+
+
 @pytest.fixture
 def real():
     """A memory on the default embedding model."""
     with Memento() as opened:
         yield opened
+
+
+@pytest.fixture
+def unfitted(monkeypatch):
+    """For a test that needs many cases, but not the slow fit to them."""
+    monkeypatch.setattr(refit, "refit_if_due", lambda *_, **__: None)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import uuid
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.doubles import ToyEmbeddings
+from tests.toy import ToyEmbeddings
 
 KEY = "sk-loopback-0123456789"
 

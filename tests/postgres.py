@@ -18,7 +18,7 @@ import pytest
 PASSWORD = "hunter2-secret"
 INSTALLED = Path(__file__).parents[1] / ".venv/postgres/bin"
 # Nothing here cuts the machine's power, so a write that reached the kernel is safe.
-SETTINGS = "-c fsync=off -c unix_socket_directories= -c max_connections=200"
+SETTINGS = "-c fsync=off -c autovacuum=off -c unix_socket_directories= -c max_connections=200"
 
 
 class Server:
@@ -36,6 +36,7 @@ class Server:
         self._run(
             *("initdb", "--no-sync", "--encoding=UTF8", "--locale=C", "--wal-segsize=1"),
             *("--username=memento", "--pwfile=password", "--auth=password"),
+            "--set=scram_iterations=1",
         )
 
     def _run(self, program, *arguments, before=()):

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import subprocess
@@ -6,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from examples import chatbot
 from tests.openai_server import KEY
 from tests.upkeep.readers import ROOM_MOVED
 
@@ -20,7 +22,22 @@ def chat(path, typed, **variables):
     return subprocess.run(command, input=typed, env=environment, capture_output=True, text=True)
 
 
-def test_it_learns_across_runs_and_then_uses_the_local_model(path, openai_server):
+@pytest.fixture
+def chat_with_no_key(path, real_model, monkeypatch, capsys):
+    """Runs it in this process, which has the local model loaded already."""
+
+    def run(typed):
+        monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+        monkeypatch.setattr(chatbot, "local_model", lambda: real_model)
+        monkeypatch.setattr(sys, "argv", ["chatbot.py", "--db", str(path)])
+        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+        assert chatbot.main() == 0
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_it_learns_across_runs_and_then_uses_the_local_model(path, openai_server, chat_with_no_key):
     typed = "/good\nWhat is our mascot called?\n/bad Our mascot is Zorbo.\n"
     typed += "/memory\n/x\x1b[2J\n/help\n/exit\nlate"
     first = chat(path, typed, OPENAI_API_KEY=KEY, OPENAI_BASE_URL=openai_server.url)
@@ -35,10 +52,10 @@ def test_it_learns_across_runs_and_then_uses_the_local_model(path, openai_server
         assert expected in first.stdout
     assert "\x1b" not in first.stdout
     assert len(openai_server.chats) == 1
-    second = chat(path, "Tell me the name of the mascot.\n")
-    assert "SmolLM2" in second.stdout
-    assert "[recalled, confidence 0." in second.stdout
-    assert "Zorbo" in second.stdout.split("bot>")[1]
+    second = chat_with_no_key("Tell me the name of the mascot.\n")
+    assert "SmolLM2" in second
+    assert "[recalled, confidence 0." in second
+    assert "Zorbo" in second.split("bot>")[1]
 
 
 def test_it_learns_from_a_correction_that_was_typed_as_a_message(path, openai_server):

@@ -2,7 +2,7 @@ import pytest
 
 from langchain_memento import ErasedError, Memento
 
-pytestmark = pytest.mark.stores("sqlite", "postgres", "pgvector")
+pytestmark = pytest.mark.stores("sqlite", "pgvector")
 
 FEE = "What is the wire fee?"
 

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 
 import langchain_memento as package
 from langchain_memento import Memento, MementoError, MementoStore
-from tests.doubles import ScriptedModel, ToyEmbeddings
+from tests.doubles import ScriptedModel
+from tests.toy import ToyEmbeddings
 
 HOSTILE = [
     *(None, True, 0, -1, 7, 2**63, 10**500, 10**5000, -(10**5000), 0.5, 1e308, math.nan, math.inf),

@@ -6,7 +6,7 @@ import pytest
 
 from langchain_memento import Memento, Retention
 from tests.audit.model import Model
-from tests.doubles import ToyEmbeddings
+from tests.toy import ToyEmbeddings
 
 pytestmark = pytest.mark.slow
 

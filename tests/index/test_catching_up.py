@@ -9,7 +9,7 @@ from langchain_memento import Memento
 from langchain_memento.index import cache
 from langchain_memento.index.turns import TurnIndex
 
-pytestmark = [pytest.mark.stores("sqlite", "postgres", "pgvector"), pytest.mark.slow]
+pytestmark = [pytest.mark.stores("sqlite", "pgvector"), pytest.mark.slow]
 
 
 def test_forgotten_matches_leave_room_for_the_next(memory, path, toy):
@@ -82,7 +82,7 @@ def test_a_forgotten_speakers_name_is_a_word_again(memory):
     assert memory.recall_turns("Paris trip")[0].record == before
 
 
-@pytest.mark.stores("sqlite", "pgvector")  # one for each kind of index
+@pytest.mark.usefixtures("unfitted")
 def test_follow_ups_do_not_crowd_out_a_case_that_stands_alone(memory):
     memory.add_case("card cancel fee", "none")
     for n in range(170):

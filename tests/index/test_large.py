@@ -138,7 +138,7 @@ KILLED = """
 import os, sys
 from langchain_memento import Memento
 from langchain_memento.index.indexes import Indexes
-from tests.doubles import ToyEmbeddings
+from tests.toy import ToyEmbeddings
 Indexes.erase = Indexes.scrub = lambda *_: os._exit(0)  # just after the commit
 memory = Memento(sys.argv[1], embeddings=ToyEmbeddings())
 eval(sys.argv[2])
@@ -218,10 +218,12 @@ def test_cells_find_the_real_models_nearest_and_all_that_a_filter_allows(monkeyp
 
 
 @pytest.mark.parametrize("call", ["record", "feedback", "context", "lookup", "forget"])
+@pytest.mark.usefixtures("unfitted")
 def test_a_request_does_no_more_in_the_database_when_the_view_is_large(toy, monkeypatch, call):
     def steps(size):
         with Memento(embeddings=toy) as memory:
-            memory.add_turns({"text": f"w{n}", "session_id": "old"} for n in range(size))
+            # At both sizes, more turns bear on the question than a context reads.
+            memory.add_turns({"text": f"w{n % 10} x{n}", "session_id": "old"} for n in range(size))
             memory.add_cases({"input": f"w{n}", "output": "a", "id": str(n)} for n in range(size))
             memory.context("w1")
             memory._engine.store.flush_reads()
@@ -233,6 +235,4 @@ def test_a_request_does_no_more_in_the_database_when_the_view_is_large(toy, monk
             return len(taken)
 
     monkeypatch.setattr(base, "LARGE", 10**6)
-    for fit in ("later", "now"):
-        monkeypatch.setattr(writer.refit, fit, lambda *_, **__: None)
     assert steps(1000) < 1.3 * steps(200)

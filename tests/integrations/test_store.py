@@ -11,8 +11,8 @@ from langgraph.store.base import GetOp, PutOp
 from langgraph.store.memory import InMemoryStore
 
 from langchain_memento import Memento, MementoError, MementoStore, Retention
-from tests.doubles import ToyEmbeddings
 from tests.integrations.agents import ask, use
+from tests.toy import ToyEmbeddings
 
 NOTES = ("notes",)
 NAMESPACES = [("a",), ("a", "b"), ("a", "b", "c"), ("ab",), ("b", "b"), ("a%", "é/")]
@@ -57,7 +57,6 @@ def wait(monkeypatch):
 
 @pytest.mark.parametrize("fields", [["$"], ["text", "lines[*]"]])
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.stores("sqlite", "postgres")
 def test_it_agrees_with_the_in_memory_store_on_random_operations(path, seed, fields):
     rng, memory = random.Random(seed), Memento(path, embeddings=Scattered())
     ours = MementoStore(memory, fields=fields)
@@ -99,6 +98,11 @@ def test_it_agrees_with_the_in_memory_store_on_random_operations(path, seed, fie
                 )
                 assert mine == expected
     memory.close()
+
+
+@pytest.mark.stores("postgres")
+def test_it_agrees_on_postgres_too(path):
+    test_it_agrees_with_the_in_memory_store_on_random_operations(path, 0, ["text", "lines[*]"])
 
 
 async def test_items_outlive_the_process_and_are_embedded_once(store, path, toy):

@@ -17,9 +17,9 @@ from langchain_memento import LocalEmbeddings, LocalReranker, Memento, MementoEr
 from langchain_memento.models import onnx
 from langchain_memento.models.embeddings import Embedder, unit
 from langchain_memento.models.personal import tagger
-from tests.doubles import ToyEmbeddings
+from tests.toy import ToyEmbeddings
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.loads_models]
 
 
 @pytest.mark.parametrize("width", [256, 64])

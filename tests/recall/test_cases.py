@@ -8,7 +8,7 @@ from langchain_memento.recall.query import prepare
 from langchain_memento.results import Scope
 from tests.doubles import shown
 
-pytestmark = pytest.mark.stores("sqlite", "pgvector")
+in_the_server_too = pytest.mark.stores("sqlite", "pgvector")  # for what an index has a part in
 
 PIN, FIX = "How do I reset my PIN?", "Open Settings > Card > PIN."
 FEES = [
@@ -72,6 +72,7 @@ def test_a_correction_leaves_other_questions_their_answer(real, other):
     )
 
 
+@in_the_server_too
 def test_a_correction_can_be_corrected_back(real):
     for wrong, right in (("$5", "$8"), ("$8", "$9"), ("$9", "$5")):
         real.feedback(real.record(FEES[0], f"It is {wrong}."), 0, correction=f"It is {right}.")
@@ -90,6 +91,7 @@ def test_a_failure_does_not_count_against_its_opposite(real):
     assert real.suggest(question).answer is None
 
 
+@in_the_server_too
 def test_a_follow_up_matches_only_after_the_same_offer(real):
     cancel = ("I lost my card", "Shall I cancel your card?")
     real.record(*cancel, session_id="first")
@@ -102,6 +104,7 @@ def test_a_follow_up_matches_only_after_the_same_offer(real):
     assert real.suggest("Yes please", session_id="same").answer == "Your card is cancelled"
 
 
+@in_the_server_too
 def test_a_follow_up_recalls_by_the_topic_of_the_window(real):
     real.add_case("How much is the metal card?", "$15 a month")
     real.add_case("How much is travel insurance?", "$4 a day")
@@ -109,6 +112,7 @@ def test_a_follow_up_recalls_by_the_topic_of_the_window(real):
     assert real.suggest("and how much is that one?", session_id="default").answer == "$4 a day"
 
 
+@in_the_server_too
 def test_duplicates_take_one_slot_and_hide_nothing(memory):
     memory.add_cases([{"input": "reset my PIN", "output": FIX}] * 500)
     memory.add_case("reset my password", "Use the link.")
@@ -117,6 +121,8 @@ def test_duplicates_take_one_slot_and_hide_nothing(memory):
     assert memory.context("reset my PIN").text.count(FIX) == 1
 
 
+@in_the_server_too
+@pytest.mark.usefixtures("unfitted")
 def test_a_filter_applies_before_the_cut(memory):
     memory.add_cases({"input": f"reset my PIN {n}", "output": "English"} for n in range(300))
     memory.add_case("reset", "French", metadata={"language": "fr"})
@@ -144,6 +150,7 @@ def test_thumbs_move_a_prior_on_like_questions_only(real):
     assert (learnt.answer, learnt.source) == ("security", "memory")
 
 
+@in_the_server_too
 def test_each_case_says_why_it_was_recalled_or_dropped(memory):
     memory.add_case("wire fee", "five dollars", id="old")
     memory.add_cases(
@@ -160,7 +167,6 @@ def test_each_case_says_why_it_was_recalled_or_dropped(memory):
     assert ranked.dropped(4, 0.2) == {"old": "superseded", "bad": "bad rating", "far": "confidence"}
 
 
-@pytest.mark.stores("sqlite")
 def test_stray_ratings_cost_little_confidence_and_a_second_answer_much(memory):
     def confidence(user, other):
         view = memory.for_user(user)
@@ -177,7 +183,6 @@ def test_stray_ratings_cost_little_confidence_and_a_second_answer_much(memory):
     assert strays > 0.85 > confidence("ben", lambda n: f"second{n % 12}")
 
 
-@pytest.mark.stores("sqlite")
 def test_noisy_ratings_are_noticed_and_outvoted(memory):
     def label(n):
         return f"label{(n + (n % 7 < 2) * (1 + n % 3)) % 4}"
@@ -228,6 +233,7 @@ def test_a_correction_leaves_the_same_sentence_about_another_thing(real):
     assert real.suggest("What is the fee for a domestic wire?").answer == "It is $5."
 
 
+@in_the_server_too
 def test_a_second_correction_of_one_case_supersedes_the_first(real):
     case = real.record(FEES[0], "It is $5.")
     real.feedback(case, 0, correction="It is $8.")

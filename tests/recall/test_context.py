@@ -4,12 +4,13 @@ from benchmarks.facts import SMALL_TALK
 from langchain_memento import Memento, Wording
 from tests.doubles import shown
 
-pytestmark = pytest.mark.stores("sqlite", "pgvector")
+in_the_server_too = pytest.mark.stores("sqlite", "pgvector")  # for what an index has a part in
 
 PIN, FIX = "How do I reset my PIN?", "Open Settings > Card > PIN."
 BUDGETS = (40, 80, 120, 160, 2000)
 
 
+@in_the_server_too
 def test_the_window_is_the_last_three_exchanges_of_the_session(memory):
     for n in range(5):
         memory.record(f"question {n}", f"answer {n}")
@@ -22,6 +23,7 @@ def test_the_window_is_the_last_three_exchanges_of_the_session(memory):
     assert not any(message.content in context.text for message in context.messages)
 
 
+@in_the_server_too
 def test_clearing_a_window_keeps_its_turns_and_other_windows(memory):
     memory.record("wire fee", "five dollars")
     memory.record("hello", "hi", session_id="other")
@@ -32,6 +34,7 @@ def test_clearing_a_window_keeps_its_turns_and_other_windows(memory):
 
 
 @pytest.mark.parametrize("session", ["default", "new"])
+@in_the_server_too
 def test_a_corrected_answer_is_nowhere_however_often_it_recurs(real, session):
     real.feedback(real.record(PIN, "Call us."), 0, correction=FIX)
     for question in (PIN, "I forgot my PIN", "Need a new PIN"):
@@ -63,6 +66,7 @@ def test_a_recalled_answer_comes_dated_with_its_question_and_not_as_confirmed(re
     assert "confidence" not in text
 
 
+@in_the_server_too
 def test_a_run_with_tools_shows_its_steps_and_not_its_result(memory):
     steps = [{"tool": "balance", "input": {"account": "main"}}]
     memory.feedback(memory.record("What is my balance?", "$120", steps=steps), 1)
@@ -85,6 +89,7 @@ def test_markup_stays_text(memory, text):
     assert context.text.count("\n- ") == 2
 
 
+@in_the_server_too
 def test_a_fact_at_the_end_of_a_long_turn_is_found_within_budget(real):
     filler = " ".join(answer for _, answer in SMALL_TALK * 7)
     real.add_turn(f"{filler} The spare key is under the blue flowerpot.", session_id="old")
@@ -104,7 +109,6 @@ def test_the_budget_covers_the_text_and_the_window(toy, budget):
     assert bool(context.cases) == (budget >= 400)
 
 
-@pytest.mark.stores("sqlite")
 def test_the_default_estimate_covers_a_real_tokenizer(real, real_model):
     for question, answer in SMALL_TALK[:40]:
         real.feedback(real.record(question, f"{answer} Ref 2024-88213."), 1)
@@ -182,7 +186,6 @@ def test_a_passage_that_was_cut_from_the_window_is_quoted(real, budget):
     assert context.tokens <= budget
 
 
-@pytest.mark.stores("sqlite")
 def test_a_passage_that_was_cut_from_the_window_is_found_in_other_words(real):
     lines = [f"The weather report for day {n} is mild and calm." for n in range(800)]
     lines[391] = "The spare key is under the blue flowerpot."
@@ -190,7 +193,6 @@ def test_a_passage_that_was_cut_from_the_window_is_found_in_other_words(real):
     assert lines[391] in real.context("How do I get into the house?").text
 
 
-@pytest.mark.stores("sqlite")
 @pytest.mark.parametrize(
     ("question", "answer", "objection"),
     [
@@ -209,6 +211,7 @@ def test_an_answer_is_quoted_with_the_next_message(real, question, answer, objec
 
 
 @pytest.mark.parametrize("parts", [1, 2, 5])
+@in_the_server_too
 def test_an_answer_is_never_quoted_without_the_next_message(memory, parts):
     answer = [("assistant", f"The meeting is in room 12, part {n}.") for n in range(parts)]
     said = [("user", "Where is the meeting?"), *answer, ("user", "Wrong: 30. " + "Really. " * 9)]
@@ -227,10 +230,22 @@ def test_an_objection_is_not_quoted_after_the_correction_that_it_led_to(memory):
     assert "Nonsense" not in text
 
 
-@pytest.mark.stores("sqlite")
 def test_the_budget_holds_when_the_whole_counts_for_more_than_its_parts(toy):
     with Memento(embeddings=toy, count_tokens=lambda text: len(text) ** 2 // 1000) as memory:
         memory.add_turns({"text": f"wire fee {n} " * 9, "session_id": str(n)} for n in range(8))
         context = memory.context("wire fee", max_tokens=200)
     assert context.turns
     assert len(context.text) ** 2 // 1000 == context.tokens <= 200
+
+
+@in_the_server_too
+@pytest.mark.parametrize("reward", [None, 0])
+def test_repeats_of_one_exchange_do_not_crowd_out_another(memory, reward):
+    other = memory.record("Is the wire fee waived for students?", "Only on Mondays.")
+    if reward is not None:
+        memory.feedback(other, reward)
+    for n in range(13):
+        memory.record("What is the wire fee?", "The wire fee is $5.", session_id=str(n))
+    text = memory.context("What is the wire fee?", session_id="new").text
+    assert text.count("The wire fee is $5.") == 1
+    assert ("Only on Mondays." in text) == (reward is None)

@@ -7,7 +7,7 @@ from langchain_memento import LocalReranker, Memento, MementoError
 from langchain_memento.arguments import checks
 from langchain_memento.language import dates
 
-pytestmark = pytest.mark.stores("sqlite", "pgvector")
+in_the_server_too = pytest.mark.stores("sqlite", "pgvector")  # for what an index has a part in
 
 
 def chat(memory, exchanges=SMALL_TALK[:30]):
@@ -41,6 +41,7 @@ def test_words_are_found_in_any_script(real, text, query):
     assert text in real.context(query).text
 
 
+@in_the_server_too
 def test_an_order_number_is_found_among_its_like(real):
     real.add_turns({"text": f"My order {48200 + n} has not arrived yet"} for n in range(200))
     assert "48313" in best(real, "any news on order 48313?")
@@ -74,11 +75,13 @@ def test_a_newer_statement_comes_before_the_one_it_replaces(real, old, new, quer
         ("I live in Leeds", "I like jazz", "Where do I live?"),
     ],
 )
+@in_the_server_too
 def test_a_newer_statement_about_something_else_stays_behind(real, first, second, query):
     real.add_turns([{"text": first}, {"text": second}])
     assert best(real, query) == first
 
 
+@in_the_server_too
 def test_scores_after_forgetting_are_those_of_a_fresh_index(memory, path, toy):
     def scores(opened):
         found = opened.recall_turns("which tent did I buy for camping?", k=20)
@@ -101,6 +104,7 @@ def test_recency_does_not_bury_an_old_exact_answer(real):
     assert "X1234567" in best(real, "What is my passport number?")
 
 
+@in_the_server_too
 def test_importance_and_recency_break_ties_and_are_settings(toy):
     def first(importance, **settings):
         with Memento(embeddings=toy, **settings) as memory:
@@ -121,6 +125,7 @@ def test_importance_and_recency_break_ties_and_are_settings(toy):
     assert first(1) == first(0.6, half_life=None) == "old"
 
 
+@in_the_server_too
 def test_a_date_in_the_question_counts(real):
     last_week = datetime.now(UTC) - timedelta(7)
     trips = {"Rome": "2023-05-12", "Oslo": "2023-09-03", "Lima": last_week, "Pisa": "2022-05-12"}

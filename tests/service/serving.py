@@ -9,6 +9,7 @@ from playwright.sync_api import sync_playwright
 from langchain_memento.service.server import Server
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
+NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]  # emulating one is slow
 
 
 @contextmanager
@@ -27,7 +28,7 @@ def serve(memory, start=None):
 @contextmanager
 def browser():
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=CHROMIUM)
+        chromium = playwright.chromium.launch(executable_path=CHROMIUM, args=NO_GPU)
         yield chromium
         chromium.close()
 

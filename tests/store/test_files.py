@@ -164,7 +164,7 @@ READ_ONLY = """
 import sys
 from langchain_memento import Memento, MementoError
 from langchain_memento.store import schema
-from tests.doubles import ToyEmbeddings
+from tests.toy import ToyEmbeddings
 schema.MIGRATIONS += sys.argv[2:]
 with Memento(sys.argv[1], embeddings=ToyEmbeddings()) as memory:
     for question in sys.stdin:

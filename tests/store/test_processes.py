@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.stores("sqlite", "postgres"), pytest.mark.slow]
 IMPORTS = """
 import os, sys
 from langchain_memento import Memento
-from tests.doubles import ToyEmbeddings
+from tests.toy import ToyEmbeddings
 """
 OPEN = "memory = Memento(sys.argv[1], embeddings=ToyEmbeddings())\n"
 

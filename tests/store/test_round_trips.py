@@ -11,7 +11,7 @@ from langchain_memento import Memento
 from langchain_memento.engine import engine, refit
 from langchain_memento.store import retention
 from langchain_memento.transfer import jsonl
-from tests.doubles import ToyEmbeddings
+from tests.toy import ToyEmbeddings
 
 pytestmark = pytest.mark.stores("postgres")
 

@@ -11,7 +11,7 @@ from langchain_memento import Memento, MementoError
 from langchain_memento.arguments.retention import Retention
 from langchain_memento.store import dump
 from langchain_memento.transfer.jsonl import Imported, Views, export, load
-from tests.doubles import ToyEmbeddings
+from tests.toy import ToyEmbeddings
 
 FEE = "What is the wire fee?"
 QUERIES = [FEE, "Yes please", "Where do I live?", "question 7 about topic 1", "記憶"]

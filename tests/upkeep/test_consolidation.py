@@ -141,6 +141,7 @@ def test_a_failing_embedder_loses_nothing(memory, toy):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("unfitted")
 def test_a_killed_consolidation_loses_nothing_and_resumes(memory, path):
     ids = memory.add_cases(
         {"input": f"question {n} about it {m}", "output": f"answer {n}"}
@@ -151,7 +152,7 @@ def test_a_killed_consolidation_loses_nothing_and_resumes(memory, path):
 import os, sys
 from langchain_memento import Memento
 from langchain_memento.store.transaction import Transaction
-from tests.doubles import ToyEmbeddings
+from tests.toy import ToyEmbeddings
 retire, calls = Transaction.retire, iter(range(450))
 Transaction.retire = lambda *a, **k: os._exit(9) if next(calls, None) is None else retire(*a, **k)
 Memento(sys.argv[1], embeddings=ToyEmbeddings()).consolidate(keep=0.25)
