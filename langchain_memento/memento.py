@@ -4,7 +4,6 @@ import asyncio
 import copy
 import os
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, TypeVar, Unpack
@@ -399,10 +398,10 @@ class Memento:
         the model to choose from. Give a small model 0.2, and `Wording.for_small_models()`.
         With `conversation=False` the query stands alone, and gets no window and no past turns.
         """
-        session = session_id if checks.flag("conversation", conversation) else None
-        recaller, layout = self._recaller, self._layout
-        asked = recaller.request(query, session, filter, k, min_confidence, layout, max_tokens)
-        return recaller.context(replace(asked, quotes_turns=conversation))
+        request = self._recaller.request(
+            query, session_id, filter, k, min_confidence, self._layout, max_tokens, conversation
+        )
+        return self._recaller.context(request)
 
     arecord = _twin(record)
     afeedback = _twin(feedback)
@@ -517,6 +516,7 @@ class Memento:
         k: int = defaults.K,
         min_confidence: float | None = None,
         filter: Mapping[str, Any] | None = None,
+        conversation: bool = True,
     ) -> Diagnosis:
         """Why a fact's `key`, or the `context` for a `query`, did not give what was `expected`.
 
@@ -530,7 +530,7 @@ class Memento:
                 "diagnose takes key= (with expected= and said=), or a query (with id= or expected=)"
             )
         request = self._recaller.request(
-            query, session_id, filter, k, min_confidence, self._layout, max_tokens
+            query, session_id, filter, k, min_confidence, self._layout, max_tokens, conversation
         )
         return diagnose_query.diagnose(self._engine, request, id, expected)
 

@@ -23,6 +23,7 @@ from langchain_memento.store.snapshot import Snapshot
 # Maps each fate to its cause and explanation. The later a fate is, the nearer it came to a prompt.
 _STEPS = {
     "other kind": ("scope", "A context never holds a record of this kind."),
+    "alone": ("scope", "With conversation=False, a context holds no past turns."),
     "held out": ("scope", "This user is in the team's holdout, and gets no shared cases."),
     "filter": ("filter", "Its metadata does not match the filter."),
     "unrated": ("unrated", "It has no rating, so it is never shown as a good answer."),
@@ -68,7 +69,7 @@ class _Trace:
     def __init__(self, engine: Engine, request: Request) -> None:
         builder = ContextBuilder(engine, request)
         self._query, self._context = request.query, builder.build()
-        self.fates = builder.fates()
+        self.fates, self._quotes_turns = builder.fates(), request.quotes_turns
         window = [str(message.content) for message in self._context.messages]
         self._prompt = "\n".join([*window, self._context.text])
 
@@ -144,6 +145,8 @@ class _Trace:
         """Returns the fate of a record that never became a candidate."""
         if family(row.kind) not in ("case", "turn", "note"):
             return "other kind"
+        if family(row.kind) == "turn" and not self._quotes_turns:
+            return "alone"
         if not row.matches(self._query.filter):
             return "filter"
         if row.scope not in self._query.views:

@@ -40,13 +40,13 @@ def gather(
     if query.period:
         best.append(index.nearest(query.vector, wanted, query.tags, query.period))
     beside = index.around(np.concatenate(best))[:, 1:].ravel()
-    candidates = _distinct(np.concatenate([*best, near, beside]), left_out)
+    candidates = np.setdiff1d(np.concatenate([*best, near, beside]), [-1, *left_out])
     if query.tags:
         candidates = candidates[index.passing(candidates, query.tags)]
     if not len(candidates):
         return None
     around = index.around(candidates)
-    members = np.append(candidates, _distinct(around.ravel(), candidates.tolist()))
+    members = np.append(candidates, np.setdiff1d(around[around >= 0], candidates))
     order = members.argsort()
     details = index.details(members, terms, query.vector)
     traits = details.traits.copy()
@@ -82,10 +82,6 @@ def next_messages(index: Turns, pks: Set[int], vector: Vectors) -> dict[int, int
         following = index.around(places[goes_on])[:, 2]
         answers, places = answers[goes_on][following >= 0], following[following >= 0]
     return found
-
-
-def _distinct(places: Positions, without: Sequence[int]) -> Positions:
-    return np.array(sorted(set(places.tolist()) - {-1, *without}), np.int64)
 
 
 def _by_words(

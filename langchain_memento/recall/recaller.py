@@ -81,12 +81,14 @@ class Recaller:
         least: float | None,
         layout: Layout,
         max_tokens: int,
+        conversation: bool = True,
     ) -> Request:
+        session = session if checks.flag("conversation", conversation) else None
         k, least = checks.count("k", k), checks.min_confidence(least)
         max_tokens = checks.count("max_tokens", max_tokens)
         exchanges = self._engine.settings.window
         query = prepare(self._engine, self._scope, text, session, filter, exchanges=exchanges)
-        return Request(self._in_arm(query), layout, max_tokens, k, least)
+        return Request(self._in_arm(query), layout, max_tokens, k, least, conversation)
 
     def _in_arm(self, query: Query) -> Query:
         """The prompt of a user in the holdout gets no shared cases or lessons."""

@@ -103,3 +103,10 @@ def test_nothing_is_told_of_a_record_that_the_view_may_not_see(memory, writer):
     for target in ({"id": id}, {"expected": "gout"}):
         found = memory.for_user("a").diagnose("diagnosis gout", **target)
         assert (found.cause, found.record, found.evidence) == ("scope", None, [])
+
+
+def test_a_question_that_stands_alone_says_why_it_got_no_turn(memory):
+    memory.record("I am going to Lisbon", "Nice!")
+    asked = {"query": "am I going to Lisbon", "expected": "going to Lisbon"}
+    assert memory.diagnose(**asked).cause == "passed"
+    assert "conversation=False" in memory.diagnose(**asked, conversation=False).explanation
