@@ -42,7 +42,7 @@ def scores(of):
 
 def lifted_order(of):
     before, count = np.arange(len(of.around), 0.0, -1), len(of.around)
-    lifts, replaced = updates.lift(of, before, np.arange(count))
+    lifts, replaced = updates.lift(of, before, np.arange(count), by_meaning=True)
     return np.argsort(-(before + lifts)).tolist(), turns.related(of, replaced).tolist()
 
 
