@@ -106,7 +106,9 @@ def test_nothing_is_told_of_a_record_that_the_view_may_not_see(memory, writer):
 
 
 def test_a_question_that_stands_alone_says_why_it_got_no_turn(memory):
-    memory.record("I am going to Lisbon", "Nice!")
+    memory.add_turn("I am going to Lisbon")
     asked = {"query": "am I going to Lisbon", "expected": "going to Lisbon"}
     assert memory.diagnose(**asked).cause == "passed"
     assert "conversation=False" in memory.diagnose(**asked, conversation=False).explanation
+    memory.record("I am going to Lisbon", "Nice!")  # a rating could bring this case in
+    assert memory.diagnose(**asked, conversation=False).cause == "unrated"
